@@ -1,0 +1,38 @@
+"""What every device offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Literal
+
+from mhclab.chips import Chip
+from mhclab.devices.launch import Launch
+
+Cache = Literal["cold", "warm"]
+CACHES = ("cold", "warm")
+
+
+class Device(ABC):
+    """Devices can be pickled, and hold no hardware until they are used."""
+
+    name: str  # "cpu", "sim:Ascend910B2", "npu:0"
+    source: Literal["measured", "simulated"]
+    chip: Chip  # plans are made for this chip; `cpu` takes its buffer sizes and core counts
+    exact: bool = False  # the same launch always takes the same time, so one sample is enough
+    caveat: str = ""  # goes with every result, e.g. that the chip was never calibrated
+
+    @property
+    @abstractmethod
+    def fingerprint(self) -> str:
+        """Everything besides the launch that its time depends on: hardware, compiler, runtime, timing parameters."""
+
+    @abstractmethod
+    def run(self, launch: Launch) -> None:
+        """Compute the launch's outputs, in place."""
+
+    @abstractmethod
+    def timer(self, launch: Launch, cache: Cache) -> AbstractContextManager[Callable[[], float]]:
+        """Make the launch ready and warm the device up. Each call of the function then gives one sample, in µs."""
+
+    def __repr__(self) -> str:
+        return f"<device {self.name}, {self.source}>"

@@ -1,0 +1,27 @@
+"""One name for each element type, however it was spelled. NumPy is not needed to know it."""
+
+from collections.abc import Collection
+from typing import Any
+
+from mhclab.arguments import choice
+
+ITEM_BYTES = {"float32": 4, "float16": 2, "bfloat16": 2, "int32": 4}
+_ALIASES = {
+    "float32": ("fp32", "f32", "float", "single"),
+    "float16": ("fp16", "f16", "half"),
+    "bfloat16": ("bf16",),
+    "int32": ("i32",),
+}
+_BY_ALIAS = {alias: name for name, aliases in _ALIASES.items() for alias in aliases}
+
+
+def spelled(dtype: Any) -> str:
+    """The usual name of a NumPy or torch type, or of text such as "fp16" or a profiler's "DT_BF16"."""
+    text = getattr(dtype, "name", None) or getattr(dtype, "__name__", None) or str(dtype)
+    text = text.strip().lower().removeprefix("torch.").removeprefix("dt_")
+    return _BY_ALIAS.get(text, text)
+
+
+def dtype_name(argument: str, dtype: Any, allowed: Collection[str] = ITEM_BYTES) -> str:
+    """`spelled`, refusing what is not allowed."""
+    return choice(argument, spelled(dtype), allowed)

@@ -1,0 +1,56 @@
+"""What sweeps, profiles and fits know of an operator."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mhclab.chips import Chip
+from mhclab.devices.device import Device
+from mhclab.devices.launch import Launch
+
+Arrays = dict[str, Any]
+
+
+class Case(ABC):
+    """One shape under one plan that fits the chip."""
+
+    shape: dict[str, Any]  # every argument, with defaults filled in
+    plan: dict[str, Any]  # every field of the plan, as it runs
+    chip: Chip
+    data_bytes: int  # inputs and outputs, each counted once
+    flops: int = 0  # on the cube cores
+
+    @abstractmethod
+    def arrays(self, rng: np.random.Generator) -> Arrays:
+        """Random inputs, and outputs filled with a value that no right result holds."""
+
+    @abstractmethod
+    def launch(self, arrays: Arrays | None = None) -> Launch:
+        """Without arrays, a launch that can only be timed."""
+
+    @abstractmethod
+    def verify(self, arrays: Arrays) -> bool:
+        """Raise WrongResult if the outputs differ from a NumPy reference. False if there is no reference."""
+
+    def columns(self, time_us: float) -> dict[str, float]:
+        """What a sweep's row holds besides the time: quantities that a rule tests, and rates."""
+        return {}
+
+    def check(self, device: Device, seed: int = 0) -> bool:
+        arrays = self.arrays(np.random.default_rng(seed))
+        device.run(self.launch(arrays))
+        return self.verify(arrays)
+
+
+@dataclass(frozen=True)
+class Operator:
+    """Operators can be pickled."""
+
+    name: str
+    arguments: tuple[str, ...]  # the columns of a table of shapes
+    plan_fields: tuple[str, ...]  # what can be forced
+    # (shape, forced fields, chip, constants or None) → Case. Raises DoesNotFit, or ValueError or TypeError.
+    case: Callable[[Mapping[str, Any], Mapping[str, Any], Chip, Any], Case]

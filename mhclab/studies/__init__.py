@@ -1,0 +1,1 @@
+"""Work that both measures and fits."""
