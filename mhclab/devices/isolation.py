@@ -1,0 +1,220 @@
+"""Making calls in a child process, so that a kernel that crashes or hangs costs one call and no more.
+
+multiprocessing is not used: forking a process with threads or an open card is unsafe, and spawning runs the user's
+script again.
+"""
+
+import codecs
+import fcntl
+import os
+import select
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+import weakref
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, Self, TypeVar
+
+from mhclab.devices import isolation_child
+from mhclab.devices.isolation_child import Message, pack, receive, send, unpack
+from mhclab.errors import KernelError
+
+T = TypeVar("T")
+MOST_PRINTED_CHARACTERS = 1_000_000  # of each stream in one call: an endless loop that prints must not flood a notebook
+
+
+class Crashed(KernelError):
+    """The child process died during a call."""
+
+
+class TimedOut(KernelError):
+    """A call outran its time limit, and the child process was ended."""
+
+
+class ChildTraceback(Exception):
+    """The cause of an exception that came from the child: where it was raised there."""
+
+
+class _Output:
+    """Passes what the child prints to `sys.stdout` or `sys.stderr`, which in a notebook is the running cell."""
+
+    def __init__(self, pipe: Any, stream: str) -> None:
+        self.pipe, self.stream = pipe, stream
+        self.printed, self.tail = 0, ""
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+
+    def forward(self) -> bool:
+        """False once the child has closed the stream."""
+        data = self.pipe.read(1 << 20)
+        text = self._decoder.decode(data)
+        self.tail = (self.tail + text)[-400:]
+        if self.printed < MOST_PRINTED_CHARACTERS:
+            self.printed += len(text)
+            ending = "\n[further output is dropped]\n" if self.printed >= MOST_PRINTED_CHARACTERS else ""
+            print(text, end=ending, file=getattr(sys, self.stream))
+        return bool(data)
+
+
+class _Process:
+    """One life of a child."""
+
+    def __init__(self) -> None:
+        with _forking:
+            self.channel, theirs = socket.socketpair()
+            self.channel.setblocking(True)
+            watched, held = os.pipe()
+            self.lifeline = os.fdopen(held, "wb", buffering=0)
+            with theirs, os.fdopen(watched, "rb", buffering=0):
+                self.popen = subprocess.Popen(
+                    [sys.executable, "-P", "-u", isolation_child.__file__, str(theirs.fileno())],
+                    bufsize=0,
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.PIPE,
+                    pass_fds=(theirs.fileno(), watched),
+                    env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+                    start_new_session=True,  # Ctrl-C reaches the parent alone, which decides
+                )
+                # Linux kills the child's process group as soon as the lifeline closes, however the parent ends and
+                # whatever the child is doing. PR_SET_PDEATHSIG would fire when the thread that started it ends.
+                fcntl.fcntl(watched, fcntl.F_SETOWN, -self.popen.pid)
+                fcntl.fcntl(watched, fcntl.F_SETSIG, signal.SIGKILL)
+                fcntl.fcntl(watched, fcntl.F_SETFL, os.O_ASYNC)
+            self.outputs = (_Output(self.popen.stdout, "stdout"), _Output(self.popen.stderr, "stderr"))
+            _processes.add(self)
+
+    def exchange(self, request: Message, timeout: float | None) -> Message:
+        for output in self.outputs:
+            output.printed, output.tail = 0, ""
+        try:
+            send(self.channel, request)
+            self._next_message(None)
+            return self._next_message(timeout)
+        except ConnectionError:
+            with suppress(subprocess.TimeoutExpired):
+                self.popen.wait(1)
+            self.stop()
+            raise Crashed(self._cause_of_death()) from None
+
+    def _next_message(self, timeout: float | None) -> Message:
+        start = time.monotonic()
+        outputs = {output.pipe.fileno(): output for output in self.outputs}
+        poller = select.poll()
+        for descriptor in (*outputs, self.channel.fileno()):
+            poller.register(descriptor, select.POLLIN)
+        while True:
+            # The wait is short because a signal that another thread caught does not end it.
+            ready = dict(poller.poll(100))
+            for descriptor, output in outputs.items():
+                if descriptor in ready and not output.forward():
+                    poller.unregister(descriptor)
+            if self.channel.fileno() in ready:
+                return receive(self.channel)
+            if timeout is not None and time.monotonic() - start > timeout:
+                raise TimedOut(f"the kernel was stopped after {timeout:g} s: it hangs, or needs a longer timeout")
+
+    def _cause_of_death(self) -> str:
+        status = self.popen.returncode
+        if status >= 0:
+            cause = f"the kernel's process exited with status {status}"
+        else:
+            name = next((known.name for known in signal.Signals if known == -status), f"signal {-status}")
+            meaning = "killed, perhaps for want of memory" if name == "SIGKILL" else signal.strsignal(-status)
+            cause = f"the kernel crashed with {name} ({meaning})"
+        last_words = self.outputs[1].tail.strip().splitlines()
+        return f"{cause}: {last_words[-1].strip()}" if last_words else cause
+
+    def stop(self) -> None:
+        self.popen.kill()
+        self.release()
+        self.popen.wait()
+
+    def release(self) -> None:
+        for handle in (self.lifeline, self.channel, *(output.pipe for output in self.outputs)):
+            handle.close()
+
+
+class Child:
+    """A process that makes calls for this one. It starts at the first call, and again after a crash or a timeout.
+
+    Its modules keep their state from call to call. Threads that share one take turns.
+    """
+
+    def __init__(self) -> None:
+        self._process: _Process | None = None
+        self._turn = threading.Lock()
+        _children.add(self)
+
+    def call(self, function: Callable[..., T], /, *arguments: Any, timeout: float | None = None, **keywords: Any) -> T:
+        """Return or raise what the function does there. It works on copies of the arguments.
+
+        `timeout` is in seconds, and leaves out starting the child and importing the function's modules.
+        """
+        request = pack((function, arguments, keywords))
+        with self._turn:
+            try:
+                result, where = unpack(self._running().exchange(request, timeout))
+            except BaseException:  # Ctrl-C too: the child is in the middle of something
+                self._stop()
+                raise
+        if where is not None:
+            raise result from ChildTraceback(where)
+        return result
+
+    def close(self) -> None:
+        """End the process now. A call that another thread is making raises `Crashed`."""
+        if process := self._process:
+            process.popen.kill()
+        with self._turn:
+            self._stop()
+
+    def _running(self) -> _Process:
+        if self._process is None or self._process.popen.poll() is not None:
+            self._stop()
+            self._process = _Process()
+            self._finalizer = weakref.finalize(self, self._process.stop)
+        return self._process
+
+    def _stop(self) -> None:
+        if self._process is not None:
+            self._process = None
+            self._finalizer()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def call(function: Callable[..., T], /, *arguments: Any, timeout: float | None = None, **keywords: Any) -> T:
+    """`Child.call` in a child that is kept for the next call. Threads that call at once get one each."""
+    try:
+        child = _idle.pop()
+    except IndexError:
+        child = Child()
+    try:
+        return child.call(function, *arguments, timeout=timeout, **keywords)
+    finally:
+        _idle.append(child)
+
+
+def _disown() -> None:
+    """After a fork the children are still the original's: this copy must not use them, end them or keep them alive."""
+    _forking.release()
+    for process in _processes:
+        process.popen.returncode = 0  # so that Popen neither signals it nor waits for it
+        process.release()
+    for child in _children:
+        child._turn = threading.Lock()
+
+
+_idle: list[Child] = []
+_children: weakref.WeakSet[Child] = weakref.WeakSet()
+_processes: weakref.WeakSet[_Process] = weakref.WeakSet()
+_forking = threading.Lock()  # no fork while a lifeline exists that `_disown` does not know of
+os.register_at_fork(before=_forking.acquire, after_in_parent=_forking.release, after_in_child=_disown)
