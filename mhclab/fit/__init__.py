@@ -1,0 +1,22 @@
+"""Turning tables of timings into thresholds and models. A fit never touches a device."""
+
+from importlib import import_module
+from typing import Any
+
+# Loaded on first use: finding a threshold need not wait for the optimisers that other fits import.
+_HOMES = {
+    "Threshold": "threshold_result",
+    "bandwidth": "bandwidth_model",
+    "threshold": "threshold_search",
+}
+__all__ = [*_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,0 +1,69 @@
+"""A notebook's parameters: what its `parameters` cell declares, and checking what was passed against that."""
+
+import ast
+from collections.abc import Mapping
+from types import UnionType
+from typing import Any, Literal, Union, get_args, get_origin
+
+import yaml
+from pydantic import TypeAdapter, ValidationError
+
+from mhclab.arguments import refuse_unknown
+
+# An experiment file's own keys. They reach the notebook when the file is given to `papermill -f`.
+EXPERIMENT_KEYS = ("format_version", "notebook", "full")
+_LONGEST_TEXT = 100_000
+
+
+def declared(source: str) -> dict[str, Any]:
+    """The names that a cell assigns, each with its type: the annotation, else that of a literal default."""
+    kinds: dict[str, Any] = {}
+    for statement in ast.parse(source).body:
+        match statement:
+            case ast.AnnAssign(target=ast.Name(id=name), annotation=annotation):
+                kinds[name] = eval(ast.unparse(annotation), {"Any": Any, "Literal": Literal})
+            case ast.Assign(targets=[ast.Name(id=name)], value=ast.Constant(value=value)) if value is not None:
+                kinds[name] = type(value)
+            case ast.Assign(targets=[ast.Name(id=name)], value=value):
+                kinds[name] = list if isinstance(value, ast.List) else Any
+    return kinds
+
+
+def checked(given: Mapping[str, Any], kinds: Mapping[str, Any], owner: str = "this notebook") -> dict[str, Any]:
+    """The given values in their declared types. An unknown name or a value of the wrong type is an error."""
+    refuse_unknown(f"{owner} has no parameter", given, kinds)
+    return {name: _converted(name, value, kinds[name]) for name, value in given.items()}
+
+
+def _converted(name: str, value: Any, kind: Any) -> Any:
+    options = get_args(kind) if get_origin(kind) in (Union, UnionType) else (kind,)
+    outer = {get_origin(option) or option for option in options}
+    wanted = kind.__name__ if type(kind) is type else kind
+    refusal = f"parameter {name} must be {wanted}, not {value!r:.200}"
+    if isinstance(value, str) and outer & {list, dict}:
+        value = _parsed(value, outer, refusal)
+    if list in outer and type(value) not in outer and value is not None and not isinstance(value, list | tuple):
+        value = [value]
+    items = value if isinstance(value, list) else [value]
+    numeric = {int, float, list[int], list[float]} & set(options)
+    if numeric and bool not in outer and any(isinstance(item, bool) for item in items):
+        raise TypeError(refusal)
+    try:
+        return TypeAdapter(kind).validate_python(value)
+    except ValidationError:
+        raise TypeError(refusal) from None
+
+
+def _parsed(text: str, outer: set[Any], refusal: str) -> Any:
+    """A command line passes a list as "[1, 2]", "(1, 2)" or "1,2"."""
+    inner = text.strip()
+    if not inner.startswith(("[", "{")):
+        if str in outer or list not in outer:
+            return text
+        inner = f"[{inner.removeprefix('(').removesuffix(')')}]"
+    if len(inner) > _LONGEST_TEXT or "*" in inner:  # aliases let a short text stand for a huge value
+        raise ValueError(refusal)
+    try:
+        return yaml.safe_load(inner)
+    except (yaml.YAMLError, RecursionError):
+        raise ValueError(refusal) from None

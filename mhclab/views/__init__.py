@@ -1,0 +1,24 @@
+"""Plots and pages. A plot takes a table or a decision and an optional Axes, and returns the Axes."""
+
+from importlib import import_module
+from typing import Any
+
+# Loaded on first use, because Matplotlib and seaborn take a second to import.
+_HOMES = {
+    "Report": "report",
+    "category_map": "maps",
+    "decision_map": "decisions",
+    "ratio_map": "maps",
+    "times": "curves",
+}
+__all__ = [*_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

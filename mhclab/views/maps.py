@@ -1,0 +1,92 @@
+"""A value over two sizes, as coloured cells on axes that keep their true scale."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap, ListedColormap
+from matplotlib.patches import Patch
+
+from mhclab.arguments import refuse_unknown
+from mhclab.views import style
+
+_MOST_LABELLED_CELLS = 160
+
+
+def category_map(
+    table: pd.DataFrame,
+    x: str,
+    y: str,
+    field: str,
+    *,
+    order: Sequence[Any] | None = None,
+    title: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Colour each (x, y) by its `field`. `order` lists the categories, to keep their colours from map to map."""
+    ax = style.axes(ax)
+    refuse_unknown("the table has no column", (x, y, field), list(map(str, table.columns)))
+    present = sorted(table[field].dropna().unique())
+    names = list(dict.fromkeys([*(order or ()), *present]))
+    codes = table[field].astype(object).map({name: code for code, name in enumerate(names)}).astype(float)
+    grid = codes.groupby([table[y], table[x]]).first().unstack()
+    colours = sns.color_palette(style.PALETTE if len(names) <= len(style.PALETTE) else "viridis", max(len(names), 1))
+    colours = [tuple(0.3 + 0.7 * channel for channel in colour) for colour in colours]
+    _cells(ax, grid, x, y, cmap=ListedColormap(colours), vmin=-0.5, vmax=len(colours) - 0.5)
+    handles = [Patch(color=colours[names.index(name)], label=style.plain(name)) for name in names if name in present]
+    if codes.isna().any():
+        handles.append(Patch(facecolor="white", edgecolor=style.QUIET, label="does not run"))
+    ax.legend(handles=handles, title=style.plain(field), loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False)
+    ax.set_title(style.plain(title or ""), loc="left", fontweight="bold")
+    style.stamp(ax, table)
+    return ax
+
+
+def ratio_map(
+    table: pd.DataFrame,
+    x: str,
+    y: str,
+    ratio: str,
+    *,
+    label: str | None = None,
+    title: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Colour each (x, y) by a ratio of times: blue under 1, orange over it. Rows that share a cell are averaged."""
+    ax = style.axes(ax)
+    refuse_unknown("the table has no column", (x, y, ratio), list(map(str, table.columns)))
+    grid = np.log2(table[ratio].astype(float)).groupby([table[y], table[x]]).mean().unstack()
+    reach = float(np.nanmax(np.abs(grid.to_numpy()), initial=0.5))
+    colours = LinearSegmentedColormap.from_list("ratio", ["#3d9bd1", "#f7f7f7", style.PALETTE[1]])
+    mesh = _cells(ax, grid, x, y, cmap=colours, vmin=-reach, vmax=reach)
+    step = 0.5 if reach < 1.5 else np.ceil(reach / 4)
+    ticks = step * np.arange(-(reach // step), reach // step + 1)
+    bar = ax.figure.colorbar(mesh, ax=ax, label=style.plain(label or ratio), pad=0.02)
+    bar.set_ticks(ticks.tolist(), labels=[f"{2**tick:.3g}×" for tick in ticks])
+    bar.outline.set_visible(False)  # type: ignore[operator]
+    if grid.size <= _MOST_LABELLED_CELLS:
+        for (row, column), value in grid.stack().dropna().items():
+            text = f"{2**value:.{2 if value < 0 else 1 if value < 3.3 else 0}f}"
+            ax.text(column, row, text, ha="center", va="center", fontsize=7, color=style.UPSTREAM)
+    ax.set_title(style.plain(title or ""), loc="left", fontweight="bold")
+    style.stamp(ax, table)
+    return ax
+
+
+def edges(centres: Any) -> np.ndarray:
+    """The borders of the cells around sorted positive values: halfway between them on a logarithmic axis."""
+    logs = np.log(np.asarray(centres, float))
+    first, last = (logs[1] - logs[0], logs[-1] - logs[-2]) if len(logs) > 1 else (np.log(2), np.log(2))
+    return np.exp([logs[0] - first / 2, *(logs[1:] + logs[:-1]) / 2, logs[-1] + last / 2])
+
+
+def _cells(ax: Axes, grid: pd.DataFrame, x: str, y: str, **colouring: Any) -> Any:
+    if grid.empty or min(grid.columns.min(), grid.index.min()) <= 0:
+        raise ValueError(f"a map needs rows whose {x} and {y} are positive")
+    style.size_axis(ax, "x", x)
+    style.size_axis(ax, "y", y)
+    ax.grid(False)
+    return ax.pcolormesh(edges(grid.columns), edges(grid.index), grid.to_numpy(float), linewidth=0, **colouring)
