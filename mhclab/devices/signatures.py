@@ -1,0 +1,187 @@
+"""Finding the `__global__` functions of an AscendC file, with their parameters and kernel types."""
+
+import os
+import re
+import shlex
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from mhclab.devices.launch import Kind
+
+KINDS: dict[str, Kind] = {
+    "KERNEL_TYPE_AIV_ONLY": "vector",
+    "KERNEL_TYPE_MIX_AIV_1_0": "vector",
+    "KERNEL_TYPE_AIC_ONLY": "cube",
+    "KERNEL_TYPE_MIX_AIC_1_0": "cube",
+    "KERNEL_TYPE_MIX_AIC_1_1": "mixed",
+    "KERNEL_TYPE_MIX_AIC_1_2": "mixed",
+}
+_QUALIFIERS = {
+    "__vector__": "KERNEL_TYPE_AIV_ONLY",
+    "__cube__": "KERNEL_TYPE_AIC_ONLY",
+    "__mix__(0,1)": "KERNEL_TYPE_MIX_AIV_1_0",
+    "__mix__(1,0)": "KERNEL_TYPE_MIX_AIC_1_0",
+    "__mix__(1,1)": "KERNEL_TYPE_MIX_AIC_1_1",
+    "__mix__(1,2)": "KERNEL_TYPE_MIX_AIC_1_2",
+}
+A2_DEFINES = ("__CCE_AICORE__=220", "__NPU_ARCH__=2201", "__DAV_C220_VEC__", "__DAV_C220_CUBE__")
+_TOKEN = re.compile(
+    r"""(?P<skipped> //[^\n]* | /\*.*?(?:\*/|\Z) | \#(?:\\\r?\n|[^\n])* )
+      | R"(?P<fence>\w*)\(.*?(?:\)(?P=fence)"|\Z) | "(?:\\.|[^"\\\n])*"? | '(?:\\.|[^'\\\n])*'?
+      | \d[\w.']* | \w+ | :: | \S""",
+    re.VERBOSE | re.DOTALL,
+)
+_CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
+_TYPE_WORDS = {"bool", "char", "short", "int", "long", "signed", "unsigned", "float", "double"}
+_DECORATIONS = {"const", "volatile", "struct", "__gm__", "__restrict__", "__restrict"}
+
+
+class Parameter(NamedTuple):
+    type: str  # as written, less const, __gm__ and __restrict__; GM_ADDR is "uint8_t*"
+    name: str  # empty if it has none
+    default: str = ""
+
+    @property
+    def pointer(self) -> bool:
+        return self.type.endswith("*")
+
+
+@dataclass(frozen=True)
+class Signature:
+    name: str
+    namespace: str  # "" or, for example, "outer::inner"
+    parameters: tuple[Parameter, ...]
+    template: tuple[Parameter, ...]  # a type parameter has the type "typename"
+    kernel_type: str | None  # the vendor's name for it, however the source marks it; None if it does not
+
+    @property
+    def kind(self) -> Kind | None:
+        return KINDS.get(self.kernel_type or "")
+
+    @property
+    def qualified_name(self) -> str:
+        return f"{self.namespace}::{self.name}" if self.namespace else self.name
+
+
+def read(source: Path, defines: Sequence[str] = (), includes: Sequence[Path] = ()) -> list[Signature]:
+    """The kernels of a file as an A2 build sees it: with its macros, conditions and own headers resolved."""
+    return parse(preprocess(source, defines, includes))
+
+
+def preprocess(source: Path, defines: Sequence[str] = (), includes: Sequence[Path] = ()) -> str:
+    """Headers that are not the user's own read as empty, so that the vendor's marks stay in the text."""
+    command = [*shlex.split(os.environ.get("CXX", "c++")), "-x", "c++", "-std=c++17", "-nostdinc", "-w"]
+    command += [*(f"-D{define}" for define in (*A2_DEFINES, *defines)), *(f"-I{path.resolve()}" for path in includes)]
+    with tempfile.TemporaryDirectory() as blanks:
+        command += [f"-I{blanks}", str(source.resolve())]
+        listing = subprocess.run([*command, "-M", "-MG", "-MT", ""], capture_output=True, errors="replace")
+        for header in re.findall(r"(?:\\ |[^\s\\])+", listing.stdout)[1:]:
+            blank = Path(blanks, header).resolve()
+            if blank.is_relative_to(Path(blanks).resolve()):
+                blank.parent.mkdir(parents=True, exist_ok=True)
+                blank.touch()
+        result = subprocess.run([*command, "-E", "-P"], capture_output=True, errors="replace")
+    # An #error that guards against a missing header stops nothing here. The real build reports real faults.
+    if result.returncode and "fatal error" in result.stderr:
+        raise ValueError(f"cannot read {source}:\n{result.stderr}")
+    return result.stdout
+
+
+def parse(text: str) -> list[Signature]:
+    """The kernels that the text defines, in order. Macros are not expanded."""
+    tokens = _tokens(text)
+    found: dict[str, Signature] = {}
+    scopes: list[str] = []
+    start = position = 0
+    while position < len(tokens):
+        token = tokens[position]
+        if token == "{":
+            head = tokens[start:position]
+            if "__global__" in head and "__aicpu__" not in head:
+                end = _closing(tokens, position)
+                if signature := _signature(head, tokens[position:end], "::".join(filter(None, scopes))):
+                    found.setdefault(signature.qualified_name, signature)
+                position = end
+            else:
+                scopes.append("".join(head[head.index("namespace") + 1 :]) if "namespace" in head else "")
+        elif token == "}" and scopes:
+            scopes.pop()
+        position += 1
+        if token in ("{", "}", ";"):
+            start = position
+    return list(found.values())
+
+
+def split_instance(name: str) -> tuple[str, list[str]]:
+    """A kernel's name and its template arguments, if any: add<half, 8> → add, [half, 8]."""
+    base, _, rest = name.partition("<")
+    return base.strip(), [_spelled(argument) for argument in _split(_tokens(rest)[:-1])]
+
+
+def _tokens(text: str) -> list[str]:
+    return [match[0] for match in _TOKEN.finditer(text) if not match["skipped"]]
+
+
+def _spelled(tokens: Sequence[str]) -> str:
+    return re.sub(r"(?<!\w) | (?!\w)", "", " ".join(tokens))
+
+
+def _closing(tokens: Sequence[str], opening: int) -> int:
+    steps, depth = {tokens[opening]: 1, _CLOSERS[tokens[opening]]: -1}, 0
+    for position in range(opening, len(tokens)):
+        depth += steps.get(tokens[position], 0)
+        if not depth:
+            return position
+    raise ValueError(f"a '{tokens[opening]}' is never closed, after: {_spelled(tokens[:opening][-12:])}")
+
+
+def _split(tokens: Sequence[str]) -> Iterator[Sequence[str]]:
+    """At the commas that are outside brackets."""
+    start = depth = 0
+    for position, token in enumerate(tokens):
+        depth += (token in _CLOSERS) - (token in _CLOSERS.values())
+        if token == "," and not depth:
+            yield tokens[start:position]
+            start = position + 1
+    if start < len(tokens):
+        yield tokens[start:]
+
+
+def _parameter(tokens: Sequence[str]) -> Parameter:
+    equals = tokens.index("=") if "=" in tokens else len(tokens)
+    declared = re.sub(r"\[ \[.*?\] \]|__attribute__ \( \(.*?\) \)", "", " ".join(tokens[:equals]))
+    words = ["typename" if word == "class" else word for word in declared.split() if word not in _DECORATIONS]
+    named = len(words) > 1 and words[-1].isidentifier() and words[-1] not in _TYPE_WORDS and words[-2] != "::"
+    name = words.pop() if named else ""
+    return Parameter(re.sub(r"\bGM_ADDR\b", "uint8_t*", _spelled(words)), name, _spelled(tokens[equals + 1 :]))
+
+
+def _signature(head: list[str], body: list[str], namespace: str) -> Signature | None:
+    template: list[str] = []
+    if "template" in head[:-1] and head[opening := head.index("template") + 1] == "<":
+        end = _closing(head, opening)
+        template, head = head[opening + 1 : end], head[end + 1 :]
+        if not template:
+            return None  # a specialisation, which its template stands for
+    opening = next((at for at in range(1, len(head)) if head[at] == "(" and not _is_mark(head[at - 1])), 0)
+    if "void" not in head[:opening]:
+        raise ValueError(f"a kernel must be a function that returns void: {_spelled(head)}")
+    parameters = head[opening + 1 : _closing(head, opening)]
+    marks = "".join(head[:opening])
+    marker = re.search(r"KERNEL_TASK_TYPE_DEFAULT\((?:\w+::)*(\w+)\)", "".join(body))
+    return Signature(
+        name=head[opening - 1],
+        namespace=namespace,
+        parameters=() if parameters == ["void"] else tuple(map(_parameter, _split(parameters))),
+        template=tuple(map(_parameter, _split(template))),
+        kernel_type=next((name for mark, name in _QUALIFIERS.items() if mark in marks), marker[1] if marker else None),
+    )
+
+
+def _is_mark(token: str) -> bool:
+    """Whether a bracket after this token belongs to a mark such as __mix__(1, 2), and not to the kernel's name."""
+    return token.startswith("__") or not token.isidentifier() or token in ("visibility", "aligned", "section")
