@@ -1,8 +1,6 @@
 """Finding the `__global__` functions of an AscendC file, with their parameters and kernel types."""
 
-import os
 import re
-import shlex
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -10,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from mhclab.devices.builds import host_compiler
 from mhclab.devices.launch import Kind
 
 KINDS: dict[str, Kind] = {
@@ -74,7 +73,7 @@ def read(source: Path, defines: Sequence[str] = (), includes: Sequence[Path] = (
 
 def preprocess(source: Path, defines: Sequence[str] = (), includes: Sequence[Path] = ()) -> str:
     """Headers that are not the user's own read as empty, so that the vendor's marks stay in the text."""
-    command = [*shlex.split(os.environ.get("CXX", "c++")), "-x", "c++", "-std=c++17", "-nostdinc", "-w"]
+    command = [*host_compiler(), "-x", "c++", "-std=c++17", "-nostdinc", "-w"]
     command += [*(f"-D{define}" for define in (*A2_DEFINES, *defines)), *(f"-I{path.resolve()}" for path in includes)]
     with tempfile.TemporaryDirectory() as blanks:
         command += [f"-I{blanks}", str(source.resolve())]

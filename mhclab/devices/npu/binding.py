@@ -1,0 +1,104 @@
+"""Putting a launch's arguments on a card, and bringing its outputs back."""
+
+import numbers
+import re
+import sys
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+
+from mhclab import arguments
+from mhclab.devices.launch import Argument, Launch, Placeholder, Resident, Workspace, span_bytes
+from mhclab.devices.npu.card import Call, Card, Launcher, Word
+from mhclab.devices.signatures import Parameter
+
+_SYNONYMS = {"int": "int32_t", "unsigned": "uint32_t", "unsigned int": "uint32_t", "size_t": "uint64_t"}
+
+
+def number(value: Any) -> Word:
+    return Word(None, int(value) if abs(value) < 2**64 else 0, float(value))
+
+
+class Binding:
+    """A launch that is ready to be made. Its memory belongs to `held`."""
+
+    def __init__(self, card: Card, launch: Launch, launcher: Launcher, held: ExitStack) -> None:
+        self._card, self._launch, self._held = card, launch, held
+        parameters = launcher.signature.parameters
+        if len(launch.arguments) != len(parameters):
+            raise TypeError(f"{launch.kernel.name} takes {len(parameters)} arguments, not {len(launch.arguments)}")
+        pointed_at = {
+            position: argument
+            for position, argument in enumerate(launch.arguments)
+            if isinstance(argument, np.ndarray) and parameters[position].pointer
+        }
+        self._addresses = self._upload(pointed_at)
+        words = [self._word(at, parameter, launch.arguments[at]) for at, parameter in enumerate(parameters)]
+        self.call = Call(launcher, launch.blocks, (Word * len(words))(*words))
+        if any(isinstance(argument, Resident) for argument in launch.arguments):
+            self._wait_for_torch()
+
+    def download_outputs(self) -> None:
+        for position in self._launch.outputs:
+            array = self._launch.arguments[position]
+            if isinstance(array, np.ndarray) and array.size:
+                nbytes = span_bytes(array)
+                if array.flags.forc:
+                    self._card.download(array.ctypes.data, self._addresses[position], nbytes)
+                else:  # the bytes between its elements are someone else's
+                    span = np.empty(nbytes, np.uint8)
+                    self._card.download(span.ctypes.data, self._addresses[position], nbytes)
+                    array[...] = np.ndarray(array.shape, array.dtype, span, strides=array.strides)
+
+    def _upload(self, arrays: dict[int, np.ndarray[Any, Any]]) -> dict[int, int]:
+        """Arrays that overlap here overlap there, so that a kernel can work in place. Outputs may be read too."""
+        regions: list[tuple[int, int, list[int]]] = []
+        for position, array in sorted(arrays.items(), key=lambda item: item[1].ctypes.data):
+            if position in self._launch.outputs and not array.flags.writeable:
+                raise ValueError(f"argument {position} of {self._launch.kernel.name} is an output, but is read-only")
+            low, high, members = array.ctypes.data, array.ctypes.data + span_bytes(array), [position]
+            if regions and low < regions[-1][1]:
+                low, earlier_high, earlier = regions.pop()
+                high, members = max(high, earlier_high), earlier + members
+            regions.append((low, high, members))
+        addresses = {}
+        for low, high, members in regions:
+            base = self._held.enter_context(self._card.memory(high - low))
+            self._card.upload(base, low, high - low)
+            addresses |= {position: base + arrays[position].ctypes.data - low for position in members}
+        return addresses
+
+    def _word(self, position: int, parameter: Parameter, argument: Argument) -> Word:
+        name = f"{self._launch.kernel.name}'s argument {parameter.name or position}"
+        if not parameter.pointer:
+            return _value(name, parameter.type, argument)
+        if argument is None:
+            return Word()
+        if isinstance(argument, np.ndarray):
+            return Word(self._addresses[position])
+        if isinstance(argument, Placeholder | Workspace):
+            # Timers that are open at once share these: compared plans see the same addresses, and need room once.
+            return Word(self._held.enter_context(self._card.scratch(position, argument.nbytes)))
+        if not isinstance(argument, Resident):
+            raise TypeError(f"{name} must be an array, not {argument!r}")
+        if argument.card != self._card.index:
+            raise ValueError(f"{name} is on npu:{argument.card}, and cannot be used on npu:{self._card.index}")
+        return Word(argument.address)
+
+    def _wait_for_torch(self) -> None:
+        """torch_npu queues work on a thread of its own, so waiting for its stream through ACL would miss some."""
+        if torch_npu := sys.modules.get("torch_npu"):
+            torch_npu.npu.synchronize(self._card.index)
+
+
+def _value(name: str, type_name: str, argument: Argument) -> Word:
+    if whole := re.fullmatch(r"(?:std::)?(u?)int(\d+)_t", _SYNONYMS.get(type_name, type_name)):
+        values = 2 ** int(whole[2])
+        least = 0 if whole[1] else -values // 2
+        return number(arguments.size(name, argument, least, least + values - 1))
+    if isinstance(argument, numbers.Real):
+        return number(argument)
+    if isinstance(argument, np.ndarray) and type_name not in ("float", "half", "bool"):
+        return Word(argument.ctypes.data, span_bytes(argument))
+    raise TypeError(f"{name} must be a {type_name}, not {type(argument).__name__}")

@@ -1,0 +1,89 @@
+"""The `npu` device."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from mhclab import arguments, chips
+from mhclab.chips import Chip, ChipSpec
+from mhclab.chips.profile import BUFFERS
+from mhclab.devices import builds
+from mhclab.devices.device import CACHES, Cache, Device
+from mhclab.devices.launch import Launch
+from mhclab.devices.npu import recipes, timing
+from mhclab.devices.npu.binding import Binding
+from mhclab.devices.npu.card import Card, open_card
+from mhclab.devices.npu.toolkit import driver_version
+from mhclab.errors import DoesNotFit
+
+MOST_BLOCKS = 65535
+
+
+class Npu(Device):
+    """One card. Plans are made for its own chip, unless `chip` names another that fits inside it."""
+
+    source = "measured"
+    caveat = "mhclab's authors have not run it on a card; `mhclab doctor` checks this one"
+
+    def __init__(self, index: int = 0, chip: ChipSpec = None) -> None:
+        self.index = arguments.size("index", index, least=0)
+        self.name = f"npu:{self.index}"
+        self._chip = None if chip is None else chips.chip(chip)
+
+    @property
+    def chip(self) -> Chip:  # type: ignore[override]
+        return self._chip or open_card(self.index).chip
+
+    @property
+    def fingerprint(self) -> str:
+        """The same for all cards of one kind in one kind of machine."""
+        card = open_card(self.index)
+        method = builds.digest(card.chip.facts, card.toolkit.stamp, recipes.own_digest(), Path(timing.__file__))
+        return f"{card.soc_name}, CANN {card.toolkit.version}, driver {driver_version()}, {method}"
+
+    def run(self, launch: Launch) -> None:
+        card = open_card(self.index)
+        with _holding(card) as held, card.turn():
+            binding = _bind(card, launch, held, printing=not launch.kernel.trusted)
+            card.launch(binding.call)
+            card.wait()
+            binding.download_outputs()
+
+    @contextmanager
+    def timer(self, launch: Launch, cache: Cache) -> Iterator[Callable[[], float]]:
+        arguments.choice("cache", cache, CACHES)
+        card = open_card(self.index)
+        with _holding(card) as held:
+            with card.turn():
+                timer = timing.Timer(card, _bind(card, launch, held, printing=False).call, cache, held)
+            held.callback(timer.close)
+            yield timer
+
+
+@contextmanager
+def _holding(card: Card) -> Iterator[ExitStack]:
+    """Card memory, which is given back during a turn of its own."""
+    held = ExitStack()
+    try:
+        yield held
+    finally:
+        with card.turn():
+            held.close()
+
+
+def _bind(card: Card, launch: Launch, held: ExitStack, printing: bool) -> Binding:
+    """Refuses first what would hang the card or overrun its buffers, since nothing on the card checks."""
+    kernel, chip = launch.kernel, card.chip
+    chip.require_vector_cores(kernel.name)
+    for buffer in BUFFERS:
+        if (planned := getattr(launch.chip, buffer)) > (real := getattr(chip, buffer)):
+            raise DoesNotFit(f"the plan is for a chip with {buffer} = {planned}, and npu:{card.index} has {real}")
+    launcher = card.launcher(kernel.source, kernel.name, kernel.digest, kernel.defines, printing)
+    arguments.size("blocks", launch.blocks, most=MOST_BLOCKS)
+    cores = chip.vector_cores if kernel.kind == "vector" else chip.cube_cores
+    if launch.blocks > cores and (kernel.kind == "mixed" or "MIX" in (launcher.signature.kernel_type or "")):
+        raise DoesNotFit(
+            f"{kernel.name}'s blocks must all run at once: npu:{card.index} has {cores}, not {launch.blocks}"
+        )
+    card.wait()  # for a kernel that Ctrl-C left running
+    return Binding(card, launch, launcher, held)

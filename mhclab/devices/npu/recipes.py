@@ -1,0 +1,68 @@
+"""Building the host code and the kernels with the user's CANN, each on its first use."""
+
+import sys
+from pathlib import Path
+
+from mhclab import paths
+from mhclab.devices import builds
+from mhclab.devices.npu.launchers import HEADER
+from mhclab.devices.npu.toolkit import FIRST_WITH_ASC, Toolkit
+
+ACL = paths.KERNELS / "acl"
+CANN8_PROJECT = ACL / "cann8"
+SHELF = "npu"
+
+
+def own_digest() -> str:
+    return builds.digest(*sorted(path for path in ACL.rglob("*") if path.is_file()))
+
+
+def host_command(include: Path, release: tuple[int, int]) -> list[object]:
+    """Compiles the host code; the caller adds what to do with it."""
+    flags = ["-std=c++17", "-O2", "-fPIC", f"-DMHCLAB_CANN_VERSION={release[0] * 100 + release[1]}"]
+    return [*builds.host_compiler(), *flags, "-isystem", include, ACL / "card.cpp", ACL / "exports.cpp"]
+
+
+def host_library(toolkit: Toolkit) -> Path:
+    def build(folder: Path) -> Path:
+        library, acl_folder = folder / "libmhclab_acl.so", toolkit.acl_library.parent
+        linking = ["-shared", "-o", library, "-L", acl_folder, "-lascendcl", "-Xlinker", f"-rpath={acl_folder}"]
+        command = [*host_command(toolkit.home / "include", toolkit.release), *linking]
+        builds.run_tool(f"build mhclab's host code against CANN {toolkit.version}", command)
+        return library
+
+    return builds.cached(SHELF, builds.digest(toolkit, builds.host_compiler(), own_digest()), build)
+
+
+def kernel_library(toolkit: Toolkit, soc_name: str, arch: int, text: str, source_digest: str, printing: bool) -> Path:
+    """`text` is from `launchers`. With `printing`, a kernel's printf works, and its launches are slower."""
+    definitions = [] if printing else ["ASCENDC_DUMP=0"]
+    what = f"build the kernel for {soc_name} with CANN {toolkit.version}"
+    key = builds.digest(toolkit, soc_name, text, source_digest, definitions, HEADER, CANN8_PROJECT / "CMakeLists.txt")
+    name = f"mhclab_{key}"
+
+    def with_bisheng(folder: Path) -> Path:
+        source, library = folder / "launchers.asc", folder / f"lib{name}.so"
+        source.write_text(text, encoding="utf-8")
+        flags = [f"--npu-arch=dav-{arch}", "-std=c++17", "-O3", "-fPIC", *(f"-D{each}" for each in definitions)]
+        builds.run_tool(what, [toolkit.builder, "-shared", source, "-o", library, *flags])
+        return library
+
+    def with_cmake(folder: Path) -> Path:
+        (folder / "launchers.cpp").write_text(text, encoding="utf-8")
+        settings = {
+            "RECIPE": toolkit.builder,
+            "ASCEND_CANN_PACKAGE_PATH": toolkit.home,
+            "ASCEND_PYTHON_EXECUTABLE": sys.executable,
+            "SOC_VERSION": soc_name,
+            "CMAKE_BUILD_TYPE": "Release",
+            "NAME": name,
+            "DEFINITIONS": ";".join(definitions),
+        }
+        # The recipe links a second time from link.txt, which only the Makefile generator writes.
+        configure = ["cmake", "-G", "Unix Makefiles", "-S", CANN8_PROJECT, "-B", folder]
+        builds.run_tool(what, [*configure, *(f"-D{setting}={value}" for setting, value in settings.items())])
+        builds.run_tool(what, ["cmake", "--build", folder])
+        return folder / "lib" / f"lib{name}.so"
+
+    return builds.cached(SHELF, key, with_cmake if toolkit.release < FIRST_WITH_ASC else with_bisheng)
