@@ -1,0 +1,187 @@
+"""Timings from the vendor's profilers and tuner, and plain tables of shapes and times."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from mhclab.dtypes import spelled
+from mhclab.files import matmul_shapes
+from mhclab.files.cells import typed_table
+from mhclab.files.frames import frame
+from mhclab.files.profile_folders import profile_files
+from mhclab.files.sheets import AnyPath, Sheet, read_sheet
+from mhclab.files.tables import refuse_ragged
+
+# The built-in rules' arguments. Any other column is kept too, as numbers if that is what it holds.
+SIZES = ("m", "n", "k", "stride_a", "stride_b", "stride_c", "batch", "seq", "dim", "streams", "rows", "cols", "stride")
+SIZES += ("heads", "kv_heads", "seq_q", "seq_k", "batches")  # type: ignore[assignment]
+WORDS = ("layout_a", "layout_b", "layout", "dtype", "bias_dtype")
+FLAGS = ("activate_scale", "causal")
+MICROSECONDS = {"us": 1.0, "ms": 1e3, "ns": 1e-3, "s": 1e6}
+TIMES = ("task_duration", "duration", "average_duration", "time", "avg_time", "average_time", "latency")
+TIME_COLUMNS = {f"{time}_{unit}": scale for time in TIMES for unit, scale in MICROSECONDS.items()}
+
+# Our name for a column, and those that it has had in op_summary, kernel_details, OpBasicInfo and the tuner's output.
+ALIASES = {
+    "name": ("op_name", "name", "description"),
+    "type": ("op_type", "type", "operation"),
+    "core": ("task_type", "accelerator_core"),
+    "blocks": ("block_dim", "block_num"),
+    "card": ("device_id",),
+    "step": ("step_id",),
+    "tiling_key": ("tiling_key", "tilingkey"),
+}
+TENSORS = ("input_shapes", "input_formats", "input_data_types", "output_shapes", "output_formats")
+COUNTED = ("block_dim", "block_num", "mix_block_dim", "mix_block_num")  # never text, unless the row's cells have moved
+TELLTALES = ("input_shapes", "accelerator_core", "task_type", "block_dim", "block_num", "case_id", "op_type")
+_ALL_ALIASES = [alias for aliases in ALIASES.values() for alias in aliases]
+_READ = {*_ALL_ALIASES, *TENSORS, *COUNTED, *TIME_COLUMNS, "m", "n", "k", "a", "b", "count"}
+_KNOWN = _READ | {*SIZES, *WORDS, *FLAGS}
+DAMAGED = "cells are missing from this row of the file"
+
+
+def read_profile(path: AnyPath, sheet: str | None = None) -> pd.DataFrame:
+    """A row for each launch in a profiler's file or folder, or for each row of a plain table of shapes and times.
+
+    A row whose time is missing or cannot be trusted stays, with the reason in `status`.
+    """
+    table, is_launches = read_shapes_or_launches(path, sheet)
+    if "time_us" not in table:
+        raise ValueError(
+            f"{path} has no column of times with a unit, such as time_us or Duration(ms): "
+            f"its columns are {', '.join(table.columns[:12])}"
+        )
+    if table.empty:
+        raise ValueError(f"{path} has a header but no timings")
+    return table if is_launches else _imported(table, Path(path))
+
+
+def workload(profile: pd.DataFrame) -> pd.DataFrame:
+    """The distinct shapes of a profile, with how often each ran and its median time, the costliest first."""
+    sizes = [name for name in SIZES if name in profile and profile[name].notna().any()]
+    if not sizes:
+        raise ValueError("the profile holds no matmul with shapes: collect it with profiler_level=Level1 or higher")
+    shape = [*sizes, *(name for name in (*WORDS, *FLAGS) if name in profile)]
+    groups = profile.dropna(subset=sizes, how="all").groupby(shape, dropna=False, sort=False)
+    shapes = groups.agg(count=("count", "sum"), time_us=("time_us", "median")).reset_index()
+    shapes = shapes.astype({name: "int64" for name in sizes if shapes[name].notna().all()})
+    return shapes.iloc[np.argsort(-(shapes["count"] * shapes.time_us).to_numpy(float), kind="stable")].reset_index(drop=True)
+
+
+def read_shapes_or_launches(path: AnyPath, sheet: str | None) -> tuple[pd.DataFrame, bool]:
+    """The table, and whether a profiler wrote it."""
+    root = Path(path).expanduser()
+    if root.is_dir():
+        files = profile_files(root)
+        tables = [_launches(_sheet(file, None)).assign(file=str(file.relative_to(root))) for file in files]
+        return pd.concat([table for table in tables if len(table)] or tables, ignore_index=True), True
+    cells = _sheet(root, sheet)
+    return (_launches(cells), True) if _is_launches(cells.names) else (_plain(cells), False)
+
+
+def _is_launches(names: Sequence[str]) -> bool:
+    has_duration = any("duration" in name for name in names if name in TIME_COLUMNS)
+    return has_duration and any(name in names for name in TELLTALES)
+
+
+def _sheet(path: Path, sheet: str | None) -> Sheet:
+    return read_sheet(path, _KNOWN, lambda names: [n for n in names if n in _READ or not _is_launches(names)], sheet)
+
+
+def _typed(sheet: Sheet, whole: Sequence[str], text: Sequence[str]) -> pd.DataFrame:
+    time = next((name for name in ("time_us", *TIME_COLUMNS) if name in sheet.columns), None)
+    numbers = [name for name in (time, "count") if name in sheet.columns]
+    counts_are_whole = "count" in numbers and sheet.separator != ","  # then 1.200 is not a weight of 1.2
+    table = typed_table(sheet, [*whole, *["count"] * counts_are_whole], numbers, text)
+    for name in (*numbers, *(name for name in SIZES if name in table)):
+        values = table[name].to_numpy(float, na_value=0)
+        for index in np.flatnonzero((values < 0) | np.isinf(values))[:1]:
+            raise sheet.error(index, f"{name} cannot be {table[name][index]}")
+    if time:
+        table[time] = table[time].astype(float) * TIME_COLUMNS[time]
+    return table.rename(columns={time: "time_us"})
+
+
+def _plain(sheet: Sheet) -> pd.DataFrame:
+    refuse_ragged(sheet)
+    table = _typed(sheet, (*SIZES, "tiling_key"), ("name", "variant", "status", "caveat", "device", *WORDS))
+    for name in WORDS:
+        if name in table and name != "layout":
+            table[name] = table[name].map(cache(spelled if "dtype" in name else str.lower), na_action="ignore")
+    return table
+
+
+def _imported(table: pd.DataFrame, path: Path) -> pd.DataFrame:
+    if "source" in table:
+        simulated = table.source.astype(str).str.lower() == "simulated"
+        if simulated.any():  # a simulated time must not pass for a measured one by way of a file
+            earlier = ("; " + table.caveat.astype("string")).fillna("") if "caveat" in table else ""
+            table["caveat"] = table.get("caveat", pd.Series("", table.index)).astype(object)
+            table["caveat"] = table.caveat.mask(simulated, "the file's times were simulated" + earlier)
+        table = table.rename(columns={"source": "source_given"} if "source_given" not in table else {})
+    defaults = {"name": path.stem, "count": 1, "device": path.name, "status": "ok"}
+    table = table.assign(**{name: table[name].fillna(v) if name in table else v for name, v in defaults.items()})
+    table.loc[(table.status == "ok") & ~(table.time_us > 0), "status"] = "the file gives no time"
+    return table.assign(source="imported")
+
+
+def _launches(sheet: Sheet) -> pd.DataFrame:
+    if not _is_launches(sheet.names):
+        raise ValueError(f"{sheet.path} lacks the columns of a profiler's file, such as Task Duration(us)")
+    ours = {name: next((a for a in aliases if a in sheet.columns), name) for name, aliases in ALIASES.items()}
+    damaged = sheet.ragged.copy()
+    for name in sheet.columns.keys() & COUNTED:  # a spreadsheet pads a short row, so its width no longer tells
+        damaged |= ~np.asarray(pc.match_substring_regex(sheet.columns[name], r"^([\d.,]*|N/?A|NULL)$"))
+    if damaged.any():
+        sheet.columns |= {
+            name: pc.if_else(damaged, "", cells) for name, cells in sheet.columns.items() if name != ours["name"]
+        }
+    whole = ("m", "n", "k", *(ours[name] for name in ("blocks", "card", "step", "tiling_key")))
+    cells = _typed(sheet, whole, (*(ours[name] for name in ("name", "type", "core")), *TENSORS, "a", "b"))
+    cells = cells.rename(columns={theirs: name for name, theirs in ours.items() if name not in cells})
+
+    table = pd.DataFrame({"name": cells.get("name", sheet.path.stem), "time_us": cells.time_us})
+    for name in ("type", "core", "blocks", "step", "tiling_key", "m", "n", "k", "input_shapes", "output_shapes"):
+        if name in cells:
+            table[name] = cells[name].astype("string").str.strip('"') if "shapes" in name else cells[name]
+    if "a" in cells and "b" in cells:
+        shapes = _for_each_distinct(cells, ("name", "a", "b"), matmul_shapes.from_tuner)
+    else:
+        is_typed = "type" in cells or "name" in cells
+        stem = sheet.path.stem
+
+        def matmul(kind: str, core: str, *tensors: str) -> dict[str, Any]:
+            # A table of one operator names it in the file's name, if at all. Elsewhere a sum would pass for a product.
+            named = kind if is_typed else stem
+            is_product = not is_typed and "VECTOR" not in core and tensors[0].count(tensors[3].strip('"')) < 2
+            return (
+                matmul_shapes.from_tensors(*tensors) if is_product or matmul_shapes.MATMUL_TYPE.fullmatch(named) else {}
+            )
+
+        shapes = _for_each_distinct(cells, ("type", "core", *TENSORS), matmul)
+    for name in ("m", "n", "k", "layout_a", "layout_b", "dtype", *shapes.columns):
+        if name not in table:
+            table[name] = shapes.get(name, pd.Series(None, table.index, "Int64" if name in SIZES else object))
+    status = np.where(damaged, DAMAGED, np.where(table.time_us > 0, "ok", "the file gives no time"))
+    devices = _for_each_distinct(cells, ("card",), lambda card: {"device": f"npu:{card}" if card else "npu"})
+    return table.assign(count=cells.get("count", 1), device=devices.get("device"), source="imported", status=status)
+
+
+def _for_each_distinct(
+    cells: pd.DataFrame, names: Sequence[str], describe: Callable[..., dict[str, Any]]
+) -> pd.DataFrame:
+    """A profile repeats a few shapes many times over, so each is worked out once. Absent cells are passed as ""."""
+    present = [name for name in names if name in cells]
+    groups = (
+        cells.groupby(present, dropna=False, sort=False).ngroup().to_numpy() if present else np.zeros(len(cells), int)
+    )
+    firsts = cells.iloc[np.unique(groups, return_index=True)[1]].reindex(columns=list(names))
+    described = frame(describe(*row) for row in firsts.astype("string").fillna("").itertuples(index=False))
+    exact = described.astype({name: "Int64" for name, dtype in described.dtypes.items() if dtype == "int64"})
+    return exact.take(groups).reset_index(drop=True)
