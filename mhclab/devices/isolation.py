@@ -134,8 +134,10 @@ class _Process:
         self.popen.wait()
 
     def release(self) -> None:
-        for handle in (self.lifeline, self.channel, *(output.pipe for output in self.outputs)):
-            handle.close()
+        self.lifeline.close()
+        self.channel.close()
+        for output in self.outputs:
+            output.pipe.close()
 
 
 class Child:

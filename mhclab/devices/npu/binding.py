@@ -62,7 +62,7 @@ class Binding:
                 low, earlier_high, earlier = regions.pop()
                 high, members = max(high, earlier_high), earlier + members
             regions.append((low, high, members))
-        addresses = {}
+        addresses: dict[int, int] = {}
         for low, high, members in regions:
             base = self._held.enter_context(self._card.memory(high - low))
             self._card.upload(base, low, high - low)
