@@ -1,0 +1,107 @@
+"""How far the gain at each x can be trusted."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtri, stdtrit
+
+_STATED_DF = 60  # a `spread` column rests on many samples
+_JUMP = 4.5  # a difference this many deviations wide is a step in the curve, and not noise
+_NORMAL_MEDIAN = 0.6745  # of |z|
+
+
+@dataclass(frozen=True)
+class Curve:
+    """One entry for each distinct x, in order."""
+
+    x: np.ndarray
+    weight: np.ndarray
+    gain: np.ndarray  # the weighted mean over the shapes at that x
+    variance: np.ndarray  # of the gain, in units of one row's variance
+    index: np.ndarray  # for each shape, its entry
+
+    @classmethod
+    def of(cls, shapes: pd.DataFrame) -> "Curve":
+        x, index = np.unique(shapes.x, return_inverse=True)
+        weights = shapes.weight.to_numpy()
+        weight = np.bincount(index, weights)
+        gain = np.bincount(index, weights * shapes.gain.to_numpy()) / weight
+        return cls(x, weight, gain, np.bincount(index, weights**2 * shapes.variance.to_numpy()) / weight**2, index)
+
+    @property
+    def position(self) -> np.ndarray:
+        return np.log(self.x) if self.x[0] > 0 else self.x
+
+
+@dataclass(frozen=True)
+class Scatter:
+    """An estimate of one row's variance."""
+
+    variance: float
+    df: float
+
+    def bound(self, tail: float) -> float:
+        """The variance that is exceeded with probability 1 − tail."""
+        return self.variance * self.df / chdtri(self.df, tail)
+
+    @property
+    def margin(self) -> float:
+        return np.sqrt(self.variance) * stdtrit(self.df, 0.975)
+
+
+def noise(shapes: pd.DataFrame, curve: Curve, cut: int) -> tuple[np.ndarray, float] | None:
+    """The variance of each gain and its degrees of freedom, or None if nothing in the table tells.
+
+    Repeated rows and the `spread` column say how well a time repeats. The scatter of the gains from one x to the next
+    also holds what repeating cannot show, such as a lucky allocation, so it overrules them where it contradicts them.
+    """
+    stated = (shapes.stated / shapes.variance).to_numpy()
+    gains = shapes.gain.to_numpy()
+    exact = (stated == 0).all() and not shapes.squares.to_numpy().max() > 1e-20
+    one_sign_change = (np.where(curve.index < cut, gains, -gains) <= 1e-9).all()
+    if exact and one_sign_change:
+        return np.zeros(len(curve.x)), np.inf
+
+    rough, repeated = _roughness(curve, cut), _repeats(shapes, curve)
+    claimed, relative = repeated, np.ones(len(curve.x))
+    if (stated > 0).any():
+        typical = float(np.median(stated[stated > 0]))
+        relative = np.bincount(curve.index, np.clip(np.nan_to_num(stated / typical), 1, 4)) / np.bincount(curve.index)
+        if repeated is None or repeated.df < 10:
+            ceiling = rough.bound(0.99) if rough and rough.df >= 4 else np.inf
+            claimed = Scatter(min(typical, ceiling), _STATED_DF)
+    if claimed and rough and claimed.df < min(rough.df, 10):
+        claimed = None
+    if claimed and rough:
+        claimed = Scatter(max(claimed.variance, rough.bound(0.2)), claimed.df)
+    scatter = claimed or rough
+    return scatter and (scatter.variance * relative * curve.variance, scatter.df)
+
+
+def _repeats(shapes: pd.DataFrame, curve: Curve) -> Scatter | None:
+    """From rows that repeat a shape, and from shapes that share an x."""
+    between = (shapes.gain.to_numpy() - curve.gain[curve.index]) ** 2 / shapes.variance.to_numpy()
+    df = shapes.df.sum() + len(shapes) - len(curve.x)
+    return Scatter((shapes.squares.sum() + between.sum()) / df, df) if df else None
+
+
+def _roughness(curve: Curve, cut: int) -> Scatter | None:
+    """From neighbouring gains, taking the curve to be locally level or straight, with or without a step at the cut."""
+    gain, variance, gaps = curve.gain, curve.variance, np.diff(curve.position)
+    level = np.diff(gain) / np.sqrt(variance[1:] + variance[:-1])
+    share = gaps[1:] / np.maximum(gaps[1:] + gaps[:-1], 1e-300)
+    bend = share * gain[:-2] + (1 - share) * gain[2:] - gain[1:-1]
+    bend /= np.sqrt(share**2 * variance[:-2] + (1 - share) ** 2 * variance[2:] + variance[1:-1])
+    after = np.arange(1, len(gain))
+    # Neighbouring differences share a point, so each is worth only part of a degree of freedom.
+    readings = (level[after != cut], 2 / 3), (bend, 18 / 35), (bend[(after[1:] != cut) & (after[:-1] != cut)], 18 / 35)
+    estimates = [_without_jumps(differences, worth) for differences, worth in readings if len(differences) >= 2]
+    return min(estimates, key=lambda scatter: scatter.margin, default=None)
+
+
+def _without_jumps(differences: np.ndarray, worth: float) -> Scatter:
+    sizes = np.abs(differences)
+    if len(sizes) >= 10:
+        sizes = sizes[sizes <= _JUMP * np.median(sizes) / _NORMAL_MEDIAN]
+    return Scatter(float(np.mean(sizes**2)), 1 + worth * (len(sizes) - 1))

@@ -1,0 +1,128 @@
+"""Matching the rows of two variants shape by shape."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mhclab.arguments import refuse_unknown, suggestion
+
+_RESULTS = ("time_us", "spread", "samples", "status", "checked", "reused", "caveat")
+_MEDIAN_ERROR = 1.2533  # the standard error of a median over that of a mean
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """`shapes` has a row for each shape on which both variants ran, sorted by x:
+
+    x, draw, weight
+    gain            log(time of below / time of above)
+    variance        of the gain, if one row's log time had variance 1
+    stated          of the gain, going by the `spread` column; NaN without it
+    squares, df     the scatter among rows that repeat a measurement, and its degrees of freedom
+    """
+
+    shapes: pd.DataFrame
+    only_below: np.ndarray  # the x of shapes on which `above` was tried and failed
+    only_above: np.ndarray
+    rows: pd.DataFrame  # the two variants' rows of the table
+
+
+def pair(table: pd.DataFrame, x: str, variant: str, below: Any, above: Any, weight: str | None) -> Pairs:
+    if not isinstance(table, pd.DataFrame):
+        raise TypeError(f"table must be a DataFrame, not {type(table).__name__}")
+    if not table.columns.is_unique:
+        raise ValueError(f"table has two columns named {table.columns[table.columns.duplicated()][0]!r}")
+    refuse_unknown("table has no column", filter(None, (x, variant, "time_us", weight)), list(map(str, table.columns)))
+    if below == above:
+        raise ValueError(f"below and above must be different variants, not both {below!r}")
+    is_below, is_above = (_rows_of(table, variant, *named) for named in (("below", below), ("above", above)))
+    rows, side = table[is_below | is_above], is_above[is_below | is_above]
+
+    time = _numbers(rows, "time_us")
+    ran = ~np.isnan(time)
+    if "status" in rows:
+        ran &= rows["status"].astype("string").fillna("ok").str.strip().str.lower().isin(["ok", ""]).to_numpy()
+    place = _numbers(rows, x)
+    weights = np.ones(len(rows)) if weight is None else _numbers(rows, weight)
+    for name, values, least in (("time_us", time, 0), (x, place, -np.inf), (weight, weights, 0)):
+        if (wrong := ran & ~(np.isfinite(values) & (values > least))).any():
+            wanted = "a positive number" if least == 0 else "a number"
+            raise ValueError(f"{name} must be {wanted}, but row {rows.index[wrong][0]} has {values[wrong][0]}")
+
+    frame = pd.DataFrame(
+        {
+            "shape": _shape_ids(rows, side, x, variant),
+            "side": side,
+            "x": place,
+            "draw": pd.factorize(rows["draw"], sort=True)[0] if "draw" in rows and "draw" not in (x, variant) else 0,
+            "weight": weights,
+            "log": np.log(np.where(ran, time, np.nan)),
+            "stated": _stated_variance(rows),
+        }
+    )
+    both = _by_shape(frame[~side]).join(_by_shape(frame[side]), how="inner", rsuffix="_above")
+    only_below = both.x[(both.n > 0) & (both.n_above == 0)].to_numpy()
+    only_above = both.x_above[(both.n == 0) & (both.n_above > 0)].to_numpy()
+    both = both[(both.n > 0) & (both.n_above > 0)]
+    shapes = both[["x", "draw", "weight"]].assign(
+        gain=both.log - both.log_above,
+        variance=1 / both.n + 1 / both.n_above,
+        stated=both.stated / both.n + both.stated_above / both.n_above,
+        squares=both.squares + both.squares_above,
+        df=both.n + both.n_above - 2,
+    )
+    return Pairs(shapes.sort_values("x", kind="stable"), only_below, only_above, rows)
+
+
+def _rows_of(table: pd.DataFrame, variant: str, argument: str, value: Any) -> np.ndarray:
+    chosen = (table[variant] == value).fillna(False).to_numpy(bool)
+    if not chosen.any():
+        held = [str(name) for name in table[variant].dropna().unique()[:20]]
+        hint = suggestion(value, held) if held else "the table has no rows"
+        raise ValueError(f"{argument}={value!r} is not in column {variant!r}: {hint}")
+    return chosen
+
+
+def _numbers(rows: pd.DataFrame, column: str) -> np.ndarray:
+    try:
+        return pd.to_numeric(rows[column]).to_numpy(float, na_value=np.nan)
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"column {column!r} must hold numbers: {error}") from None
+
+
+def _stated_variance(rows: pd.DataFrame) -> np.ndarray:
+    if "spread" not in rows:
+        return np.full(len(rows), np.nan)
+    variance = _numbers(rows, "spread") ** 2
+    return variance * _MEDIAN_ERROR**2 / np.fmax(_numbers(rows, "samples"), 1) if "samples" in rows else variance
+
+
+def _shape_ids(rows: pd.DataFrame, side: np.ndarray, x: str, variant: str) -> np.ndarray:
+    """Rows share a number if they agree in every column that describes the case rather than the plan or its result.
+
+    A table read from a file does not say which those are. They are the columns that part no row from its partner.
+    """
+    known = [*rows.attrs.get("shape_columns", ()), "draw"]
+    ids = pd.factorize(rows[x], use_na_sentinel=False)[0]
+    for name in sorted(rows.columns, key=lambda name: name not in known):
+        if name in (x, variant, *_RESULTS):
+            continue
+        column = rows[name].astype(str) if rows[name].dtype == object else rows[name]
+        codes, values = pd.factorize(column, use_na_sentinel=False)
+        finer = pd.factorize(ids * len(values) + codes)[0]
+        if _partners(finer, side) >= (1 if name in known else _partners(ids, side)):
+            ids = finer
+    return ids
+
+
+def _partners(ids: np.ndarray, side: np.ndarray) -> int:
+    return int(np.minimum(*(np.bincount(ids[mask], minlength=len(ids)) for mask in (side, ~side))).sum())
+
+
+def _by_shape(frame: pd.DataFrame) -> pd.DataFrame:
+    groups = frame.groupby("shape")
+    count = groups["log"].count()
+    means = groups[["weight", "log", "stated"]].mean().join(groups[["x", "draw"]].first())
+    return means.assign(n=count, squares=groups["log"].var(ddof=0) * count)
