@@ -12,6 +12,7 @@ from mhclab.arguments import refuse_unknown
 
 # An experiment file's own keys. They reach the notebook when the file is given to `papermill -f`.
 EXPERIMENT_KEYS = ("format_version", "notebook", "full")
+_TYPES: dict[str, Any] = {kind.__name__: kind for kind in (bool, int, float, str, list, dict)}
 _LONGEST_TEXT = 100_000
 
 
@@ -21,7 +22,7 @@ def declared(source: str) -> dict[str, Any]:
     for statement in ast.parse(source).body:
         match statement:
             case ast.AnnAssign(target=ast.Name(id=name), annotation=annotation):
-                kinds[name] = eval(ast.unparse(annotation), {"Any": Any, "Literal": Literal})
+                kinds[name] = _type(annotation)
             case ast.Assign(targets=[ast.Name(id=name)], value=ast.Constant(value=value)) if value is not None:
                 kinds[name] = type(value)
             case ast.Assign(targets=[ast.Name(id=name)], value=value):
@@ -29,17 +30,33 @@ def declared(source: str) -> dict[str, Any]:
     return kinds
 
 
+def _type(annotation: ast.expr) -> Any:
+    """The type that an annotation spells. One that the notebook defines for itself is not checked."""
+    match annotation:
+        case ast.BinOp(left=left, op=ast.BitOr(), right=right):
+            return _type(left) | _type(right)
+        case ast.Subscript(value=ast.Name(id="Literal"), slice=choices):
+            return Literal[ast.literal_eval(choices)]
+        case ast.Subscript(value=ast.Name(id="list" | "dict" as name), slice=inner):
+            return _TYPES[name][tuple(map(_type, inner.elts if isinstance(inner, ast.Tuple) else [inner]))]
+        case ast.Constant(value=None):
+            return type(None)
+    return _TYPES.get(ast.unparse(annotation), Any)
+
+
 def checked(given: Mapping[str, Any], kinds: Mapping[str, Any], owner: str = "this notebook") -> dict[str, Any]:
     """The given values in their declared types. An unknown name or a value of the wrong type is an error."""
     refuse_unknown(f"{owner} has no parameter", given, kinds)
-    return {name: _converted(name, value, kinds[name]) for name, value in given.items()}
+    return {name: _converted(f"{owner}'s parameter {name}", value, kinds[name]) for name, value in given.items()}
 
 
 def _converted(name: str, value: Any, kind: Any) -> Any:
     options = get_args(kind) if get_origin(kind) in (Union, UnionType) else (kind,)
     outer = {get_origin(option) or option for option in options}
     wanted = kind.__name__ if type(kind) is type else kind
-    refusal = f"parameter {name} must be {wanted}, not {value!r:.200}"
+    refusal = f"{name} must be {wanted}, not {value!r:.200}"
+    if type(None) in outer and value in ("None", "null"):
+        return None
     if isinstance(value, str) and outer & {list, dict}:
         value = _parsed(value, outer, refusal)
     if list in outer and type(value) not in outer and value is not None and not isinstance(value, list | tuple):

@@ -1,0 +1,25 @@
+from pathlib import Path
+
+import click
+
+from mhclab.cli._experiments import options, run_and_tell
+
+
+@click.command("run")
+@click.argument("experiment", metavar="EXPERIMENT")
+@options
+@click.option("--out", type=Path, metavar="DIR", help="Where to write.  [default: results/NAME]")
+@click.option("-p", "--parameter", "changes", nargs=2, metavar="NAME VALUE", multiple=True, help="Change a parameter.")
+def command(
+    experiment: str,
+    device: str | None,
+    chip: str | None,
+    full: bool,
+    out: Path | None,
+    changes: tuple[tuple[str, str], ...],
+) -> None:
+    """Run one experiment through papermill: a YAML file, or the name of a built-in one such as read_once."""
+    from mhclab.lab.experiment import find
+
+    file = find(experiment)
+    run_and_tell([file], out or Path("results", file.stem), full, {"device": device, "chip": chip, **dict(changes)})
