@@ -1,6 +1,5 @@
 """Timings from the vendor's profilers and tuner, and plain tables of shapes and times."""
 
-import re
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
@@ -19,8 +18,22 @@ from mhclab.files.sheets import AnyPath, Sheet, read_sheet
 from mhclab.files.tables import refuse_ragged
 
 # The built-in rules' arguments. Any other column is kept too, as numbers if that is what it holds.
-SIZES = ("m", "n", "k", "stride_a", "stride_b", "stride_c", "batch", "seq", "dim", "streams", "rows", "cols", "stride")
-SIZES += ("heads", "kv_heads", "seq_q", "seq_k", "batches")  # type: ignore[assignment]
+SIZES: tuple[str, ...] = (
+    "m",
+    "n",
+    "k",
+    "stride_a",
+    "stride_b",
+    "stride_c",
+    "batch",
+    "seq",
+    "dim",
+    "streams",
+    "rows",
+    "cols",
+    "stride",
+)
+SIZES += ("heads", "kv_heads", "seq_q", "seq_k", "batches")
 WORDS = ("layout_a", "layout_b", "layout", "dtype", "bias_dtype")
 FLAGS = ("activate_scale", "causal")
 MICROSECONDS = {"us": 1.0, "ms": 1e3, "ns": 1e-3, "s": 1e6}
@@ -71,7 +84,9 @@ def workload(profile: pd.DataFrame) -> pd.DataFrame:
     groups = profile.dropna(subset=sizes, how="all").groupby(shape, dropna=False, sort=False)
     shapes = groups.agg(count=("count", "sum"), time_us=("time_us", "median")).reset_index()
     shapes = shapes.astype({name: "int64" for name in sizes if shapes[name].notna().all()})
-    return shapes.iloc[np.argsort(-(shapes["count"] * shapes.time_us).to_numpy(float), kind="stable")].reset_index(drop=True)
+    return shapes.iloc[np.argsort(-(shapes["count"] * shapes.time_us).to_numpy(float), kind="stable")].reset_index(
+        drop=True
+    )
 
 
 def read_shapes_or_launches(path: AnyPath, sheet: str | None) -> tuple[pd.DataFrame, bool]:
@@ -91,7 +106,11 @@ def _is_launches(names: Sequence[str]) -> bool:
 
 
 def _sheet(path: Path, sheet: str | None) -> Sheet:
-    return read_sheet(path, _KNOWN, lambda names: [n for n in names if n in _READ or not _is_launches(names)], sheet)
+    def wanted(names: list[str]) -> list[str]:
+        """Most of a profiler's columns are counters. The first is always read, because it labels a row of totals."""
+        return [name for name in names if name in _READ or name == names[0]] if _is_launches(names) else names
+
+    return read_sheet(path, _KNOWN, wanted, sheet)
 
 
 def _typed(sheet: Sheet, whole: Sequence[str], text: Sequence[str]) -> pd.DataFrame:
@@ -103,6 +122,8 @@ def _typed(sheet: Sheet, whole: Sequence[str], text: Sequence[str]) -> pd.DataFr
         values = table[name].to_numpy(float, na_value=0)
         for index in np.flatnonzero((values < 0) | np.isinf(values))[:1]:
             raise sheet.error(index, f"{name} cannot be {table[name][index]}")
+    if "count" in table and (table["count"] % 1 == 0).all() and (table["count"] < 2**53).all():
+        table["count"] = table["count"].astype("int64" if table["count"].notna().all() else "Int64")
     if time:
         table[time] = table[time].astype(float) * TIME_COLUMNS[time]
     return table.rename(columns={time: "time_us"})

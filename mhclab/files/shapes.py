@@ -23,7 +23,7 @@ def read_shapes(path: AnyPath, sheet: str | None = None) -> pd.DataFrame:
 
 
 def name_arguments(shapes: pd.DataFrame, arguments: Collection[str], what: str) -> pd.DataFrame:
-    """Match columns to arguments whatever their case. A mistyped one would silently get the default, so it is refused."""
+    """Match columns to arguments in any case. A mistyped one would silently get the default, so it is refused."""
     by_plain_name = {column_name(argument): argument for argument in arguments}
     renamed = {name: by_plain_name.get(column_name(str(name)), name) for name in shapes if name not in arguments}
     shapes = shapes.rename(columns=renamed)

@@ -5,8 +5,6 @@ import io
 import os
 import re
 import unicodedata
-import zipfile
-import zlib
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -19,12 +17,11 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from mhclab.arguments import choice
+from mhclab.files.workbooks import workbook_cells
 from mhclab.units import format_bytes
 
 LARGEST_FILE_BYTES = 4 * 2**30
-LARGEST_WORKBOOK_BYTES = 256 * 2**20  # unpacked
 MOST_ROWS = 20_000_000
-MOST_WORKBOOK_CELLS = 10_000_000
 MOST_COLUMNS = 1000
 LONGEST_ROW_BYTES = 2**20
 HEADER_WITHIN_ROWS = 100
@@ -137,7 +134,7 @@ def _read_rows(
         odd[row.number] = next(csv.reader([row.text], delimiter=separator, skipinitialspace=True), [])
         return "skip"
 
-    labels = [str(position) for position in positions.values()]
+    labels = [str(position) for position in sorted({*positions.values(), width - 1})]
     with path.open("rb") as file:
         before = islice(io.StringIO(file.read(4 * LONGEST_ROW_BYTES).decode("latin-1"), newline=""), skipped)
         file.seek(sum(map(len, before)))
@@ -145,15 +142,23 @@ def _read_rows(
         if file.peek(1):
             table = pyarrow.csv.read_csv(
                 file,
-                pyarrow.csv.ReadOptions(use_threads=False, block_size=LONGEST_ROW_BYTES, column_names=list(map(str, range(width)))),
+                pyarrow.csv.ReadOptions(
+                    use_threads=False, block_size=LONGEST_ROW_BYTES, column_names=list(map(str, range(width)))
+                ),
                 pyarrow.csv.ParseOptions(
                     delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=keep_odd
                 ),
                 pyarrow.csv.ConvertOptions(include_columns=labels, column_types=dict.fromkeys(labels, pa.string())),
             )
+        file.seek(max(path.stat().st_size - 4096, 0))
+        ends_in_quote = file.read().rstrip().endswith(b'"')
     _require_few_rows(path, len(table) + len(odd))
+    # A quote that is never closed makes the rest of the file one last cell.
+    last_cells = odd.get(len(table) + len(odd), table[labels[-1]][-1:].to_pylist())
+    if last_cells and re.search(r"[\r\n]\s*\S", last_cells[-1]) and not ends_in_quote:
+        raise csv.Error(f"row {len(table) + len(odd) + skipped}")
     regular = np.setdiff1d(np.arange(1, len(table) + len(odd) + 1), list(odd), assume_unique=True)
-    odd = {number: row for number, row in odd.items() if "".join(row).strip() and not row[0].startswith("#")}
+    odd = {number: row for number, row in odd.items() if "".join(row).strip() and not row[0].startswith(("#", "```"))}
     numbers = np.concatenate([regular, np.array(list(odd), int)])
     ragged = [len(row) < len(names) or bool("".join(row[len(names) :]).strip()) for row in odd.values()]
     order = np.argsort(numbers, kind="stable")
@@ -167,7 +172,7 @@ def _read_rows(
 
 
 def _read_workbook(path: Path, known: Collection[str], wanted: Wanted, title: str | None) -> Sheet:
-    pages = _workbook_cells(path)
+    pages = workbook_cells(path)
     if title is not None:
         title = choice("sheet", title, pages)
         pages = {title: pages[title]}
@@ -186,43 +191,11 @@ def _read_workbook(path: Path, known: Collection[str], wanted: Wanted, title: st
     return Sheet(path, names, columns, np.arange(len(body)) + index + 2, np.zeros(len(body), bool))
 
 
-def _workbook_cells(path: Path) -> dict[str, list[list[str]]]:
-    import openpyxl
-
-    pages: dict[str, list[list[str]]] = {}
-    cells = 0
-    try:
-        with zipfile.ZipFile(path) as archive:
-            unpacked = sum(member.file_size for member in archive.infolist())
-        if unpacked <= LARGEST_WORKBOOK_BYTES:
-            with path.open("rb") as file:
-                for page in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
-                    page.reset_dimensions()  # some programs record a wrong size
-                    rows = pages[page.title] = []
-                    for row in page.iter_rows(values_only=True) if page.sheet_state == "visible" else ():
-                        rows.append([_cell_text(cell) for cell in row])
-                        if (cells := cells + len(row) + 1) > MOST_WORKBOOK_CELLS:
-                            break
-    except (zipfile.BadZipFile, KeyError, SyntaxError, EOFError, ValueError, TypeError, zlib.error) as error:
-        raise ValueError(f"{path} is not an xlsx workbook, or is damaged or truncated: {error}") from None
-    if unpacked > LARGEST_WORKBOOK_BYTES or cells > MOST_WORKBOOK_CELLS:
-        limit = f"{format_bytes(LARGEST_WORKBOOK_BYTES)} unpacked, or {MOST_WORKBOOK_CELLS:,} cells"
-        raise ValueError(f"{path} is larger than the limit of {limit}: save it as CSV")
-    return pages
-
-
-def _cell_text(cell: object) -> str:
-    """A spreadsheet's numbers are doubles, and are written so that none is taken for an exact long integer."""
-    if isinstance(cell, int | float) and abs(cell) > 2**53:
-        return f"{cell:.15e}"
-    return "" if cell is None else str(cell)
-
-
 def _read_parquet(path: Path, wanted: Wanted) -> Sheet:
-    import pyarrow.parquet
+    from pyarrow.parquet import ParquetFile
 
     try:
-        with pyarrow.parquet.ParquetFile(path) as file:
+        with ParquetFile(path) as file:
             _require_few_rows(path, file.metadata.num_rows)
             names, positions = _positions(path, file.schema_arrow.names, wanted)
             table = file.read()
@@ -248,9 +221,9 @@ def _tidied(sheet: Sheet) -> Sheet:
 
     for name, cells in islice(columns.items(), 1):  # files that were joined with `cat` repeat their header
         pattern = "^\\W*" + "\\W*_?".join(map(re.escape, name.split("_"))) + "\\W*$"
-        for index in np.flatnonzero(pc.match_substring_regex(cells, pattern, ignore_case=True)):
+        for index in np.flatnonzero(pc.match_substring_regex(cells, pattern, ignore_case=True)).tolist():
             keep[index] &= texts(index) != list(columns)
-    for index in np.flatnonzero(keep)[-1:]:
+    for index in np.flatnonzero(keep)[-1:].tolist():
         words = [text for text in texts(index) if text[:1].isalpha()]
         keep[index] = words not in (["total"], ["totals"], ["sum"], ["grand_total"], ["合计"], ["总计"])
     if not keep.all():

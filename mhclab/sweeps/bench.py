@@ -1,0 +1,101 @@
+"""A bench checks and times points on one card, in this process or in a child that may crash."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import Any
+
+from mhclab.devices.device import Device
+from mhclab.devices.isolation import Child
+from mhclab.errors import KernelError, WrongResult
+from mhclab.ops.operator import Case
+from mhclab.sweeps import memory
+from mhclab.sweeps.points import Point, Setup, plan
+
+CHECK_MEMORY_FACTOR = 8  # a reference in float64, and its temporaries
+
+
+class Bench:
+    def __init__(self, setup: Setup, device: Device, card: str) -> None:
+        self.setup, self.device, self.card = setup, device, card
+        self._timers: dict[str, Callable[[], float]] = {}
+        self._open = ExitStack()
+
+    def check(self, point: Point) -> bool:
+        """Raises WrongResult. False if there is no reference, or no room for one."""
+        case = self._case(point)
+        return memory.fits(CHECK_MEMORY_FACTOR * case.data_bytes) and case.check(self.device, self.setup.seed)
+
+    def sample(self, point: Point) -> float:
+        """The point stays ready for more samples until `release`."""
+        if point.key not in self._timers:
+            if self.device.name == "cpu":
+                memory.require(point.memory_bytes)
+            timer = self.device.timer(self._case(point).launch(), self.setup.cache)
+            self._timers[point.key] = self._open.enter_context(timer)
+        return float(self._timers[point.key]())
+
+    def release(self) -> None:
+        self._timers.clear()
+        self._open.close()
+
+    def interrupt(self) -> None:
+        """From another thread: end what is running, where that can be done, and give the card up."""
+
+    def _case(self, point: Point) -> Case:
+        if point.case is None:
+            again = plan(self.setup, point.shape, point.forced)
+            if again.key != point.key:
+                raise RuntimeError(
+                    f"the worker for {self.card} builds another {self.setup.op.name} kernel or plan than this "
+                    "process does: install the same release of mhclab everywhere"
+                )
+            point.case = again.case
+        assert point.case
+        return point.case
+
+
+class IsolatedBench(Bench):
+    """Drives a `Bench` in a child one call at a time, so that a crash or a hang is laid to the right point."""
+
+    def __init__(self, setup: Setup, device: Device, card: str) -> None:
+        super().__init__(setup, device, card)
+        self._child = Child()
+        self._ready = False
+
+    def check(self, point: Point) -> bool:
+        return self._call(Bench.check, replace(point, case=None))
+
+    def sample(self, point: Point) -> float:
+        return self._call(Bench.sample, replace(point, case=None))
+
+    def release(self) -> None:
+        if self._ready:
+            self._call(Bench.release)
+
+    def interrupt(self) -> None:
+        self._ready = False
+        self._child.close()
+
+    def _call(self, method: Callable[..., Any], *arguments: Point) -> Any:
+        try:
+            if not self._ready:
+                self._child.call(_install, self.setup, self.device, self.card)
+                self._ready = True
+            return self._child.call(_on_installed, method, *arguments, timeout=self.setup.timeout)
+        except WrongResult:
+            raise
+        except (KernelError, KeyboardInterrupt):  # after a faulty kernel, a card's context is of no more use
+            self.interrupt()
+            raise
+
+
+_installed: list[Bench] = []  # in the child
+
+
+def _install(setup: Setup, device: Device, card: str) -> None:
+    _installed[:] = [Bench(setup, device, card)]
+
+
+def _on_installed(method: Callable[..., Any], *arguments: Point) -> Any:
+    return method(_installed[0], *arguments)

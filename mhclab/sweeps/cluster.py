@@ -1,0 +1,183 @@
+"""Spreading a sweep over the workers of a Dask cluster. Only this process touches the store."""
+
+import socket
+import threading
+import time
+import uuid
+from collections import deque
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from mhclab import chips, devices
+from mhclab.devices.device import Device
+from mhclab.sweeps.bench import Bench, IsolatedBench
+from mhclab.sweeps.measuring import Group, Job, Report, measure
+from mhclab.sweeps.points import Observation, Point, Setup, Target
+from mhclab.sweeps.workers import Finished, card_name
+
+try:
+    import distributed
+except ImportError as error:
+    raise ImportError("a sweep on a cluster needs Dask: pip install 'mhclab[cluster]'") from error
+
+CARD = "npu"  # the worker resource; a worker has one, and sees that card alone as npu:0
+BATCH_SECONDS = 0.25  # of work in one task, so that the scheduler's own time does not count
+BATCHES_PER_WORKER = 2  # one running and one waiting
+VACANCY_SECONDS = 60  # how long a sweep waits while it has no worker
+
+Outcome = tuple[str, list[tuple[int, Observation]]]  # a card, and what it saw of each point of a group
+
+
+class Cluster:
+    cards: Collection[str] | None = None
+
+    def __init__(self, scheduler: Any, device: Any, chip: Any, isolate: bool | None) -> None:
+        self._owns_client = not isinstance(scheduler, distributed.Client)
+        self._client = distributed.Client(scheduler, set_as_default=False) if self._owns_client else scheduler
+        self._name = uuid.uuid4().hex
+        self._isolate = isolate is not False  # a crash must not take down a worker that others share
+        try:
+            self._join(device, chip)
+        except BaseException:
+            self.close()
+            raise
+
+    def run(self, setup: Setup, jobs: Sequence[Job], report: Report, finished: Finished) -> None:
+        waiting = deque(_batches(jobs))
+        running: dict[Any, list[Job]] = {}
+        last_staffed = time.monotonic()
+        try:
+            while waiting or running:
+                while waiting and len(running) < BATCHES_PER_WORKER * self.width:
+                    batch = waiting.popleft()
+                    running[self._submit(setup, batch)] = batch
+                with suppress(TimeoutError):
+                    distributed.wait(list(running), timeout=0.2, return_when="FIRST_COMPLETED")
+                done = [future for future in running if future.done()]
+                for future in done:
+                    for job, (card, observations) in zip(running.pop(future), future.result(), strict=True):
+                        for point in job.points:
+                            point.move_to(card)
+                        for index, observation in observations:
+                            report(job.points[index], observation)
+                        if not finished(job):
+                            waiting.clear()
+                if done or self._count_workers():
+                    last_staffed = time.monotonic()
+                elif time.monotonic() - last_staffed > VACANCY_SECONDS:
+                    raise ConnectionError(f"the cluster has had no worker for {VACANCY_SECONDS} s")
+        finally:
+            self._client.cancel(list(running))
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._client.run(_dismiss, self._name, on_error="ignore")
+        if self._owns_client:
+            self._client.close()
+
+    def _join(self, device: Any, chip: Any) -> None:
+        if isinstance(device, list | tuple):
+            raise TypeError('on a cluster, device is one name, such as "npu": each worker brings its own card')
+        self._client.wait_for_workers(1, timeout=VACANCY_SECONDS)
+        self._resources = {CARD: 1}
+        wants_cards = str(getattr(device, "name", device)).startswith("npu")
+        chip = None if chip is None else chips.chip(chip)  # a file that is here may not be there
+        if (wants_cards or device is None) and self._count_workers():
+            self._device = ("npu:0" if device in (None, "npu") else device, chip)
+        elif wants_cards:
+            raise ValueError(f'no worker of the cluster offers a card: start each with --resources "{CARD}=1"')
+        else:
+            self._resources = {}
+            self._device = (devices.get(device or "sim", chip=chip), None)
+        self._count_workers()
+        self.target = self._client.submit(_target, *self._device, resources=self._resources, pure=False).result()
+
+    def _count_workers(self) -> int:
+        workers = self._client.run_on_scheduler(_offers)
+        able = [threads for threads, resources in workers if all(name in resources for name in self._resources)]
+        self.width = max(1, len(able) if self._resources else sum(able))
+        return len(able)
+
+    def _submit(self, setup: Setup, batch: Sequence[Job]) -> Any:
+        # In an object of its own, so that Dask does not search the points for tasks of its own kind.
+        task = _Task(self._name, setup, self._device, self._isolate, [job.points for job in batch])
+        return self._client.submit(task, key=f"{setup.op.name}-{uuid.uuid4().hex}", resources=self._resources)
+
+
+def _batches(jobs: Sequence[Job]) -> Iterator[list[Job]]:
+    batch: list[Job] = []
+    seconds = 0.0
+    for job in jobs:
+        batch.append(job)
+        seconds += job.seconds
+        if seconds >= BATCH_SECONDS:
+            yield batch
+            batch, seconds = [], 0.0
+    if batch:
+        yield batch
+
+
+def _offers(dask_scheduler: Any) -> list[tuple[int, dict[str, float]]]:
+    return [(worker.nthreads, worker.resources) for worker in dask_scheduler.workers.values()]
+
+
+# What follows runs on the workers.
+
+_benches: dict[tuple[str, int], Bench] = {}  # by sweep and thread, so that a card is opened once for a sweep
+_dismissed: deque[str] = deque(maxlen=100)
+
+
+class _Task:
+    def __init__(self, sweep: str, setup: Setup, device: Any, isolate: bool, groups: Sequence[Group]) -> None:
+        self.sweep, self.setup, self.device, self.isolate = sweep, setup, device, isolate
+        self.groups = [[replace(point, case=None) for point in group] for group in groups]
+
+    def __call__(self) -> list[Outcome]:
+        seat = (self.sweep, threading.get_ident())
+        if seat not in _benches:
+            _benches[seat] = self._bench()
+        try:
+            return [self._measure(group, _benches[seat]) for group in self.groups]
+        finally:
+            if self.sweep in _dismissed:
+                _dismiss(self.sweep)
+
+    def _bench(self) -> Bench:
+        device = _device(*self.device)
+        card = card_name(device) if device.source == "simulated" else f"{socket.gethostname()}/{card_name(device)}"
+        if (device.fingerprint, device.chip) != (self.setup.target.fingerprint, self.setup.target.chip):
+            raise ValueError(
+                f"the workers of one sweep must be alike, but {card} is {device.fingerprint!r} "
+                f"and another is {self.setup.target.fingerprint!r}"
+            )
+        return (IsolatedBench if self.isolate else Bench)(self.setup, device, card)
+
+    def _measure(self, sent: Group, bench: Bench) -> Outcome:
+        group = [replace(point, samples=list(point.samples)) for point in sent]  # Dask may run a task twice
+        observations = []
+
+        def report(point: Point, observation: Observation) -> None:
+            if self.sweep in _dismissed:
+                raise InterruptedError("the sweep was stopped")
+            point.note(observation)
+            observations.append((group.index(point), observation))
+
+        measure(group, bench, report)
+        return bench.card, observations
+
+
+def _device(spec: Any, chip: Any) -> Device:
+    return devices.get(spec, chip=chip)
+
+
+def _target(spec: Any, chip: Any) -> Target:
+    return Target.of(_device(spec, chip))
+
+
+def _dismiss(sweep: str) -> None:
+    _dismissed.append(sweep)
+    for seat in [seat for seat in list(_benches) if seat[0] == sweep]:
+        if bench := _benches.pop(seat, None):
+            bench.interrupt()

@@ -1,0 +1,124 @@
+"""A point is one launch to be timed: what identifies it, and what is known of it so far."""
+
+import hashlib
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mhclab.chips import Chip
+from mhclab.devices.device import Cache, Device
+from mhclab.devices.launch import Argument, Launch, span_bytes
+from mhclab.ops.operator import Case, Operator
+from mhclab.sweeps.sampling import Sampling
+
+OK = "ok"
+
+
+@dataclass(frozen=True)
+class Target:
+    """What a sweep knows of its device, which may be on another host."""
+
+    name: str
+    source: str
+    chip: Chip
+    exact: bool
+    caveat: str
+    fingerprint: str
+
+    @classmethod
+    def of(cls, device: Device) -> "Target":
+        return cls(device.name, device.source, device.chip, device.exact, device.caveat, device.fingerprint)
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What all points of a sweep share."""
+
+    op: Operator
+    target: Target
+    cache: Cache
+    constants: Any
+    sampling: Sampling
+    timeout: float | None
+    seed: int
+
+    @cached_property
+    def key_prefix(self) -> bytes:
+        return hashlib.sha256(
+            repr((self.op.name, self.target.fingerprint, self.target.chip, self.cache)).encode()
+        ).digest()
+
+
+class Observation(NamedTuple):
+    """One thing learnt about a point."""
+
+    time_us: float | None = None
+    checked: bool = False
+    status: str = OK
+
+
+@dataclass(slots=True, eq=False)
+class Point:
+    key: str
+    shape: Mapping[str, Any]
+    forced: Mapping[str, Any]
+    case: Case | None = None  # None where the plan was refused, and while the point travels to a worker
+    kernel: str = ""
+    trusted: bool = True
+    memory_bytes: int = 0
+    wants_check: bool = False
+    status: str = OK
+    samples: list[float] = field(default_factory=list)
+    checked: bool = False
+    card: str = ""  # where the samples were taken
+    reused: bool = False
+
+    def note(self, observation: Observation) -> None:
+        self.status = observation.status
+        self.reused &= observation.status == OK and observation.time_us is None
+        self.checked = observation.status == OK and (self.checked or observation.checked)
+        if observation.time_us is not None:
+            self.samples.append(observation.time_us)
+
+    def move_to(self, card: str) -> None:
+        """Samples from one card say nothing exact about another."""
+        if self.card != card:
+            self.card, self.samples, self.checked, self.reused = card, [], False, False
+
+    def derived(self, time_us: float) -> dict[str, float]:
+        return self.case.columns(time_us if time_us > 0 else math.nan) if self.case else {}
+
+
+def plan(setup: Setup, shape: Mapping[str, Any], forced: Mapping[str, Any]) -> Point:
+    """The point for a shape under forced fields. Raises what the operator raises."""
+    case = setup.op.case(shape, forced, setup.target.chip, setup.constants)
+    launch = case.launch()
+    memory_bytes = sum(
+        span_bytes(a) if isinstance(a, np.ndarray) else getattr(a, "nbytes", 0) for a in launch.arguments
+    )
+    key = _key(setup, case.shape, case.plan, _identity(launch))
+    return Point(key, shape, forced, case, launch.kernel.name, launch.kernel.trusted, memory_bytes)
+
+
+def refused(setup: Setup, shape: Mapping[str, Any], forced: Mapping[str, Any], reason: str) -> Point:
+    return Point(_key(setup, shape, forced, reason), shape, forced, status=reason, card=setup.target.name)
+
+
+def _key(setup: Setup, *parts: object) -> str:
+    return hashlib.blake2b(setup.key_prefix + repr(parts).encode(), digest_size=16).hexdigest()
+
+
+def _identity(launch: Launch) -> tuple[object, ...]:
+    """The launch itself goes into the key, so that a change in how an operator builds it is never missed."""
+    kernel = launch.kernel
+    return kernel.name, kernel.digest, kernel.defines, launch.blocks, *map(_contents, launch.arguments)
+
+
+def _contents(argument: Argument) -> object:
+    if isinstance(argument, np.ndarray):
+        return hashlib.blake2b(argument.tobytes(), digest_size=16).hexdigest()
+    return argument

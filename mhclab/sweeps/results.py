@@ -1,0 +1,67 @@
+"""The table that a sweep returns."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from mhclab.files.frames import frame
+from mhclab.sweeps.inputs import Variant
+from mhclab.sweeps.points import OK, Point, Setup
+from mhclab.sweeps.sampling import summarise
+
+
+class Row(NamedTuple):
+    position: int  # of the shape
+    variant: Variant
+    point: Point
+
+
+def result_table(setup: Setup, shapes: pd.DataFrame, rows: Sequence[Row], varied: Sequence[str]) -> pd.DataFrame:
+    """`varied` names the plan fields that tell the variants apart; without any, their label does."""
+    op, target = setup.op, setup.target
+    complete = {row.position: row.point.case.shape for row in rows if row.point.case}
+    arguments = frame(complete.get(row.position, row.point.shape) for row in rows)
+    plans = frame(row.point.case.plan if row.point.case else row.variant.forced for row in rows)
+    for name in varied:
+        if name not in plans:
+            plans[name] = [row.variant.forced.get(name) for row in rows]
+    arguments, plans = keep_apart(arguments, plans, [name for name in op.plan_fields if name not in shapes])
+
+    times = [summarise(row.point.samples if row.point.status == OK else ()) for row in rows]
+    derived = frame(row.point.derived(time_us) for row, (time_us, _) in zip(rows, times, strict=True))
+    outcome = pd.DataFrame(times, columns=["time_us", "spread"], dtype=float).assign(
+        samples=[len(row.point.samples) for row in rows],
+        device=[row.point.card or target.name for row in rows],
+        source=target.source,
+        chip=target.chip.name,
+        cache=setup.cache,
+        caveat=target.caveat,
+        status=[row.point.status for row in rows],
+        checked=pd.Series([row.point.checked for row in rows], dtype=bool),
+        reused=pd.Series([row.point.reused for row in rows], dtype=bool),
+    )
+    labels = pd.DataFrame({"variant": [row.variant.label for row in rows]})
+    results = side_by_side(labels, plans, derived.drop(columns=arguments.columns, errors="ignore"), outcome)
+
+    extras = shapes.drop(columns=list(op.arguments), errors="ignore").iloc[[row.position for row in rows]]
+    extras = extras.reset_index(drop=True).rename(columns={name: f"{name}_given" for name in results})
+    table = side_by_side(arguments, extras, results)
+    table.attrs["op"] = op.name
+    table.attrs["shape_columns"] = list(arguments.columns)
+    table.attrs["variant_columns"] = [name if name in plans else f"{name}_run" for name in varied] or ["variant"]
+    return table
+
+
+def keep_apart(
+    arguments: pd.DataFrame, plans: pd.DataFrame, unasked: Sequence[Any]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Where an argument and a field of the plan share a name, the field gives way, unless the argument was not used."""
+    arguments = arguments.drop(columns=[name for name in unasked if name in plans], errors="ignore")
+    return arguments, plans.rename(columns={name: f"{name}_run" for name in arguments})
+
+
+def side_by_side(*tables: pd.DataFrame) -> pd.DataFrame:
+    """Of two columns with one name, the later is kept."""
+    table = pd.concat(tables, axis="columns")
+    return table.loc[:, ~table.columns.duplicated(keep="last")]
