@@ -80,7 +80,7 @@ class Chip:
         return self.sources.get(fact, self.sources.get("default", "not stated"))
 
     def replace(self, **changes: Any) -> "Chip":
-        """Another chip. Unless it is given a name, it is marked as modified, so that no result passes for the real one."""
+        """Another chip. Without a new name it is marked as modified, so that no result passes for the real one."""
         arguments.refuse_unknown("a chip has no fact", changes, ("name", *MEANINGS))
         other = dataclasses.replace(self, **changes)
         changed = [name for name in MEANINGS if getattr(other, name) != getattr(self, name)]

@@ -1,0 +1,35 @@
+"""Upstream's dispatch rules, as derivations that explain themselves.
+
+Call a rule for one decision, or its `table` for many. With upstream's constants each decides exactly as upstream does.
+"""
+
+from mhclab.heuristics.dequant_bias_rule import DequantBias
+from mhclab.heuristics.machinery.constant_sets import ConstantsSpec
+from mhclab.heuristics.machinery.constant_sets import resolve_all as all_constants
+from mhclab.heuristics.machinery.constants import Constant, Constants
+from mhclab.heuristics.machinery.decision import Decision, Hazard
+from mhclab.heuristics.machinery.explanation import Explanation, Step
+from mhclab.heuristics.machinery.rule import Rule
+from mhclab.heuristics.machinery.rule import named as get
+from mhclab.heuristics.mhc_post_rule import MhcPost
+
+mhc_post = MhcPost()
+dequant_bias = DequantBias()
+
+RULES: dict[str, Rule] = {rule.name: rule for rule in (mhc_post, dequant_bias)}
+
+__all__ = [
+    "RULES",
+    "Constant",
+    "Constants",
+    "ConstantsSpec",
+    "Decision",
+    "Explanation",
+    "Hazard",
+    "Rule",
+    "Step",
+    "all_constants",
+    "dequant_bias",
+    "get",
+    "mhc_post",
+]

@@ -1,0 +1,39 @@
+"""Named rounding, for sizes that are never negative."""
+
+import struct
+
+KiB, MiB = 2**10, 2**20
+BLOCK_BYTES = 32  # what on-chip buffers are aligned to, and copies are counted in
+
+
+def whole(size: int, unit: int) -> int:
+    """How many whole units fit."""
+    return size // unit
+
+
+def ceil_div(size: int, unit: int) -> int:
+    """How many units it takes to cover a size."""
+    return whole(size + unit - 1, unit)
+
+
+def round_up(size: int, unit: int) -> int:
+    return ceil_div(size, unit) * unit
+
+
+def round_down(size: int, unit: int) -> int:
+    return whole(size, unit) * unit
+
+
+def wrapped(value: int, bits: int) -> int:
+    """What is left of a value in one of upstream's narrow unsigned integers."""
+    return value & ((1 << bits) - 1)
+
+
+def single(value: float) -> float:
+    """Rounded to float32."""
+    return float(struct.unpack("f", struct.pack("f", value))[0])
+
+
+def power_of_two_below(size: int) -> int:
+    """The largest power of two that is no more than a size."""
+    return 1 << (max(size, 1).bit_length() - 1)

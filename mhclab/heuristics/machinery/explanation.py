@@ -1,0 +1,136 @@
+"""A rule's notes, put into words: as text for a terminal, and as HTML for a notebook."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Self
+
+from mhclab.heuristics.machinery.call_sites import CallSite, call_site
+from mhclab.heuristics.machinery.reasoning import Note
+from mhclab.units import format_bytes
+
+_OPPOSITES = {"≥": "<", "≤": ">", ">": "≤", "<": "≥", "=": "≠", "is a multiple of": "is not a multiple of"}
+_WIDEST_COLUMN = 52  # a longer entry pushes its own line along, and no other
+
+
+class Step(NamedTuple):
+    kind: str  # "comparison", "derived", "forced", "section" or "conclusion"
+    text: str
+    outcome: bool | None = None
+    distance: str = ""  # how far the value is from flipping the comparison
+    reason: str = ""
+    value: float | None = None
+    relation: str = ""
+    bound: float | None = None
+
+    @property
+    def fact(self) -> str:
+        """A comparison, turned round if need be so that it is true."""
+        return self.text if self.outcome else self.text.replace(f" {self.relation} ", f" {_OPPOSITES[self.relation]} ")
+
+    @property
+    def verdict(self) -> str:
+        return _SIGNS[self.kind] if self.outcome is None else "yes" if self.outcome else "no"
+
+
+_SIGNS = {"derived": "", "forced": "!", "section": "", "conclusion": "→"}
+
+
+def step_of(note: Note, labels: Mapping[str, Sequence[str]]) -> Step:
+    word, outcome, value, bound, reason, code, instruction = note
+    if word == "section" or word == "conclusion":
+        return Step(word, reason)
+    if word == "holds":
+        return Step("comparison", reason + "?", bool(outcome))
+    site = call_site(code, instruction)
+    if word == "derived":
+        return Step(word, f"{site.target} = {_amount(value, site.unit)}", None, "", reason, value)
+    if word == "forced":
+        forced, own = (labels[site.value][one] if site.value in labels else one for one in (value, bound))
+        return Step(word, f"{site.value} = {forced}", None, "forced", f"the rule's own choice is {own}", value)
+    left, right = _amount(value, site.unit), _amount(bound, site.unit)
+    if left == right and value != bound:
+        left, right = f"{value:.12g}", f"{bound:.12g}"
+    text = f"{site.value} {left} {word} {site.bound} {right}" if site.bound else f"{site.value} {left} {word} {right}"
+    return Step("comparison", text, outcome, _distance(note, site), reason + "?", value, word, bound)
+
+
+def _amount(value: float, unit: str) -> str:
+    if unit == "bytes":
+        return format_bytes(value)
+    text = f"{value:.4g}" if type(value) is float else str(value)
+    return f"{text} {unit}" if unit else text
+
+
+def _distance(note: Note, site: CallSite) -> str:
+    word, outcome, value, bound = note[:4]
+    if word == "=":
+        return "flips at any other value" if outcome else f"flips at {site.value} = {bound}"
+    if word == "is a multiple of":
+        nearest = value + 1 if outcome else max(1, (value + bound // 2) // bound) * bound
+        return f"flips at {site.value} = {nearest}"
+    if type(value) is int and not site.unit:
+        last_below = int(bound // 1) if word in "≤>" else -int(-bound // 1) - 1
+        return f"flips at {site.value} = {last_below + 1 if value <= last_below else last_below}"
+    if value == bound:
+        return "on the boundary"
+    side, larger, smaller = ("over", value, bound) if value > bound else ("under", bound, value)
+    if not 0 < smaller < larger < float("inf"):
+        return side
+    if larger >= 2 * smaller:
+        return f"{larger / smaller:,.0f}× {side}" if larger >= 100 * smaller else f"{larger / smaller:.3g}× {side}"
+    return f"{100 * (larger - smaller) / bound:.2g} % {side}"
+
+
+class Explanation(str):
+    """It is its own text. `steps` holds the same as records."""
+
+    headline: str
+    setting: str
+    steps: list[Step]
+    hazards: Sequence[str]
+
+    def __new__(cls, headline: str, setting: str, steps: list[Step], hazards: Sequence[str]) -> Self:
+        explanation = super().__new__(cls, _text(headline, setting, steps, hazards))
+        vars(explanation).update(headline=headline, setting=setting, steps=steps, hazards=hazards)
+        return explanation
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Explanation, (self.headline, self.setting, self.steps, self.hazards)
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_html_(self) -> str:
+        from mhclab import markup
+
+        def row(step: Step) -> tuple[object, ...]:
+            if step.kind == "section":
+                return (markup.tag("b", step.text),)
+            verdict = markup.tag("mark", step.verdict) if step.outcome or step.kind == "forced" else step.verdict
+            text = markup.tag("i", step.text) if step.kind == "conclusion" else step.text
+            return verdict, text, step.distance, markup.tag("span", step.reason, css="aside")
+
+        body = markup.Markup().join(
+            markup.Markup('<tr><td colspan="4">{}</td></tr>').format(*cells)
+            if len(cells) == 1
+            else markup.tag("tr", *(markup.tag("td", cell) for cell in cells))
+            for cells in map(row, self.steps)
+        )
+        hazards = (markup.warning(f"Hazard: {hazard}") for hazard in self.hazards)
+        return markup.card(self.headline, *hazards, markup.tag("table", markup.tag("tbody", body)), aside=self.setting)
+
+
+def _text(headline: str, setting: str, steps: list[Step], hazards: Sequence[str]) -> str:
+    with_reasons = [step for step in steps if step.reason]
+    text_width = min(max([len(step.text) for step in with_reasons], default=0), _WIDEST_COLUMN)
+    both_width = text_width + 2 + min(max([len(step.distance) for step in with_reasons], default=0), 26)
+    lines = [f"{headline.ljust(both_width + 5)}    {setting}"]
+    for step in steps:
+        if step.kind == "section":
+            lines.append(step.text)
+        elif step.reason:
+            numbers = f"{step.text.ljust(text_width)}  {step.distance}"
+            lines.append(f"  {step.verdict:<4} {numbers.ljust(both_width)}  {step.reason}")
+        else:
+            lines.append(f"  {step.verdict:<4} {step.text}")
+    lines += [f"  hazard: {hazard}" for hazard in hazards]
+    return "\n".join(lines)
