@@ -6,10 +6,12 @@ from typing import Any
 # Loaded on first use, because Matplotlib and seaborn take a second to import.
 _HOMES = {
     "Report": "report",
+    "advantage": "curves",
     "category_map": "maps",
     "decision_map": "decisions",
     "ratio_map": "maps",
     "times": "curves",
+    "value_map": "maps",
 }
 __all__ = [*_HOMES]
 

@@ -1,6 +1,6 @@
 """Time against one quantity, with a line for each variant."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import seaborn as sns
@@ -49,6 +49,31 @@ def times(
     style.size_axis(ax, "x", x, log=log and bool((rows[x] > 0).all()))
     if y.endswith("_us"):
         style.time_axis(ax, label=y.removesuffix("_us").replace("_", " "), log=log)
+    _finish(ax, x, upstream, found, title, table)
+    return ax
+
+
+def advantage(
+    found: "Threshold", *, upstream: float | None = None, title: str | None = None, ax: Axes | None = None
+) -> Axes:
+    """Draw what a threshold was fitted to: how many times as fast its upper variant is, along x."""
+    ax = style.axes(ax)
+    points, x = found.points, found.x
+    ax.axhline(1, color=style.QUIET, linewidth=0.8)
+    sns.lineplot(points, x=x, y="ratio", marker="o", markersize=5, color=style.PALETTE[0], ax=ax)
+    if (points["low"] < points["high"]).any():
+        band = {"color": style.PALETTE[0], "alpha": 0.18, "linewidth": 0, "label": "plausible timing parameters"}
+        ax.fill_between(points[x], points["low"], points["high"], **band)  # type: ignore[arg-type]
+    style.size_axis(ax, "x", x, log=bool(points[x].min() > 0))
+    ax.yaxis.set_major_formatter("{x:.3g}×")
+    ax.set_ylabel(style.plain(f"speed of {found.above} over {found.below}"))
+    _finish(ax, x, upstream, found, title, found.evidence)
+    return ax
+
+
+def _finish(
+    ax: Axes, x: str, upstream: float | None, found: Any, title: str | None, source: pd.DataFrame | str
+) -> None:
     if upstream is not None:
         style.mark_upstream(ax, upstream, format_quantity(x, upstream))
     if (value := getattr(found, "value", found)) is not None:
@@ -58,5 +83,4 @@ def times(
     if ax.get_legend_handles_labels()[0]:
         ax.legend()
     ax.set_title(style.plain(title or ""), loc="left", fontweight="bold")
-    style.stamp(ax, table)
-    return ax
+    style.stamp(ax, source)

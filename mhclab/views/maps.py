@@ -9,8 +9,10 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, ListedColormap
 from matplotlib.patches import Patch
+from matplotlib.ticker import FuncFormatter
 
 from mhclab.arguments import refuse_unknown
+from mhclab.quantities import format_quantity
 from mhclab.views import style
 
 _MOST_LABELLED_CELLS = 160
@@ -45,6 +47,23 @@ def category_map(
     return ax
 
 
+def value_map(
+    table: pd.DataFrame, x: str, y: str, field: str, *, title: str | None = None, ax: Axes | None = None
+) -> Axes:
+    """Colour each (x, y) by a number. Rows that share a cell give their median."""
+    ax = style.axes(ax)
+    refuse_unknown("the table has no column", (x, y, field), list(map(str, table.columns)))
+    values = table[field].astype(float)
+    wide = 0 < 100 * values.min() < values.max()
+    grid = values.groupby([table[y], table[x]]).median().unstack()
+    mesh = _cells(ax, grid, x, y, cmap="viridis", norm="log" if wide else "linear")
+    label = FuncFormatter(lambda value, _: format_quantity(field, value))
+    ax.figure.colorbar(mesh, cax=ax.inset_axes((1.02, 0, 0.03, 1)), label=style.plain(field), format=label)
+    ax.set_title(style.plain(title or ""), loc="left", fontweight="bold")
+    style.stamp(ax, table)
+    return ax
+
+
 def ratio_map(
     table: pd.DataFrame,
     x: str,
@@ -74,6 +93,17 @@ def ratio_map(
     ax.set_title(style.plain(title or ""), loc="left", fontweight="bold")
     style.stamp(ax, table)
     return ax
+
+
+def mark_corner(ax: Axes, x: float, y: float, label: str) -> None:
+    """Outline the cells of a map in which upstream's two conditions, at least `x` and at least `y`, both hold."""
+    borders = ax.collections[0].get_coordinates()  # type: ignore[attr-defined]
+    across, up = borders[0, :, 0], borders[:, 0, 1]
+    left, bottom = (
+        sides[np.searchsorted(np.sqrt(sides[1:] * sides[:-1]), at * (1 - 1e-9))] for sides, at in ((across, x), (up, y))
+    )
+    outline = [left, left, across[-1]], [up[-1], bottom, bottom]
+    ax.plot(*outline, color=style.UPSTREAM, linestyle="--", linewidth=1.6, label=style.plain(f"upstream: {label}"))
 
 
 def edges(centres: Any) -> np.ndarray:
