@@ -33,7 +33,7 @@ SIZES: tuple[str, ...] = (
     "cols",
     "stride",
 )
-SIZES += ("heads", "kv_heads", "seq_q", "seq_k", "batches")
+SIZES += ("batch", "seq", "dim", "streams", "heads", "kv_heads", "seq_q", "seq_k")
 WORDS = ("layout_a", "layout_b", "layout", "dtype", "bias_dtype")
 FLAGS = ("activate_scale", "causal")
 MICROSECONDS = {"us": 1.0, "ms": 1e3, "ns": 1e-3, "s": 1e6}

@@ -10,7 +10,7 @@ from typing import Any, cast
 
 import pandas as pd
 
-from mhclab import ops
+from mhclab import heuristics, ops
 from mhclab.arguments import choice, size
 from mhclab.devices.device import CACHES, Cache
 from mhclab.ops.operator import Operator
@@ -111,6 +111,9 @@ def _session(given: Mapping[str, Any]) -> Iterator[tuple[Session, pd.DataFrame]]
     timeout, time_limit = (
         None if given[name] is None else _amount(name, given[name]) for name in ("timeout", "time_limit")
     )
+    constants = given["constants"]
+    if constants is not None and op.name in heuristics.RULES:
+        constants = heuristics.RULES[op.name].resolve(constants)  # a file is read once, and here, not on a worker
     with ExitStack() as stack:
         workers: Workers
         if given["scheduler"] is None:
@@ -121,7 +124,7 @@ def _session(given: Mapping[str, Any]) -> Iterator[tuple[Session, pd.DataFrame]]
             workers = Cluster(given["scheduler"], given["device"], given["chip"], given["isolate"])
         stack.enter_context(closing(workers))
         sampling = Sampling(precision, max_samples, workers.target.exact)
-        setup = Setup(op, workers.target, cache, given["constants"], sampling, timeout, seed)
+        setup = Setup(op, workers.target, cache, constants, sampling, timeout, seed)
         recorder = None if given["store"] is None else stack.enter_context(closing(Recorder(given["store"], setup)))
         yield Session(setup, shapes, variants, workers, recorder, limit, time_limit), table
 
