@@ -1,5 +1,6 @@
 """Named rounding, for sizes that are never negative."""
 
+import math
 import struct
 
 KiB, MiB = 2**10, 2**20
@@ -27,6 +28,11 @@ def round_down(size: int, unit: int) -> int:
 def wrapped(value: int, bits: int) -> int:
     """What is left of a value in one of upstream's narrow unsigned integers."""
     return value & ((1 << bits) - 1)
+
+
+def quotient(dividend: float, divisor: float) -> float:
+    """Division as C++ does it on doubles, where a zero divisor is no error."""
+    return dividend / divisor if divisor != 0 else dividend * math.inf
 
 
 def single(value: float) -> float:

@@ -17,7 +17,7 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.extending import overload, register_jitable
+from numba.extending import intrinsic, overload, register_jitable
 
 from mhclab import chips, paths
 from mhclab.chips import Chip
@@ -60,17 +60,24 @@ def _plain_comparison(test: Callable[[Any, Any], bool]) -> Callable[..., bool]:
     return lambda value, bound, reason: compiled_test(value, bound)
 
 
+@intrinsic
+def _with_last_field(context: Any, plan: Any, code: Any) -> Any:
+    return plan(plan, numba.int64), lambda context, builder, _, values: builder.insert_value(*values, len(plan) - 1)
+
+
 for _word, _test in reasoning.PLAIN_TESTS.items():
     _compile_as(_word, _plain_comparison(_test))
 _compile_as(reasoning.holds, lambda condition, reason: condition)
 _compile_as(reasoning.derived, lambda value, how: value)
 _compile_as(reasoning.unless_forced, lambda forced, own: own if forced == FREE else forced)
+_compile_as(reasoning.refused, lambda plan, code: _with_last_field(plan, code))
 _compile_as(reasoning.section, lambda title: None)
 _compile_as(reasoning.conclude, lambda outcome: None)
 _compile_as(reasoning.emit, lambda topic, value: None)
 # Sizes are never negative, and an unsigned division needs no correction towards the floor.
 _compile_as(arithmetic.whole, lambda size, unit: np.int64(np.uint64(size) // np.uint64(unit)))
 _compile_as(arithmetic.single, lambda value: np.float64(np.float32(value)))
+_compile_as(arithmetic.quotient, lambda dividend, divisor: dividend / divisor)
 
 
 def records(chip: Chip, constants: Constants, forced: Forced) -> tuple[Any, ...]:

@@ -55,7 +55,8 @@ class Decision:
 
     @property
     def forced(self) -> dict[str, Any]:
-        return {name: self.fields[name] for name, code in vars(self.inputs[3]).items() if code != FREE}
+        codes = vars(self.inputs[3])
+        return {p.name: p.decode(codes[p.name]) for p in self.rule.forcible if codes[p.name] != FREE}
 
     @property
     def overflows(self) -> bool:
@@ -73,6 +74,9 @@ class Decision:
     def notes(self) -> list[Note]:
         return recorded(self.rule.decide, *self.inputs)
 
+    def emitted(self, topic: str) -> list[Any]:
+        return [note.value for note in self.notes() if note.word == "emitted" and note.reason == topic]
+
     def explain(self, full: bool = False) -> Explanation:
         """Each comparison with its numbers, its reason and its distance from flipping. `full` opens up sub-models."""
         hidden = () if full else self.rule.details
@@ -82,8 +86,10 @@ class Decision:
 
     def last_comparison(self) -> str:
         """The numbers behind a rejection, as the end of its message."""
-        steps = [step_of(note, {}) for note in self.notes() if type(note.outcome) is bool and note.bound is not None]
-        return f" ({steps[-1].fact})" if steps else ""
+        last = self.notes()[-1:]
+        if last and last[0].outcome is not None and last[0].word != "holds":
+            return f" ({step_of(last[0], {}).fact})"
+        return f" ({', '.join(f'{name}={value}' for name, value in (self.shape | self.forced).items())[:300]})"
 
     def source(self) -> "Listing":
         """The rule's own code, with the lines that ran marked."""

@@ -122,7 +122,7 @@ class Explanation(str):
 def _text(headline: str, setting: str, steps: list[Step], hazards: Sequence[str]) -> str:
     with_reasons = [step for step in steps if step.reason]
     text_width = min(max([len(step.text) for step in with_reasons], default=0), _WIDEST_COLUMN)
-    both_width = text_width + 2 + min(max([len(step.distance) for step in with_reasons], default=0), 26)
+    both_width = text_width + 2 + min(max([len(step.distance) for step in with_reasons], default=0), 32)
     lines = [f"{headline.ljust(both_width + 5)}    {setting}"]
     for step in steps:
         if step.kind == "section":

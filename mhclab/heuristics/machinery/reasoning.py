@@ -108,6 +108,11 @@ def emit(topic: str, value: Any) -> None:
         _note("emitted", None, value, None, topic)
 
 
+def refused(plan: Any, code: int) -> Any:
+    """A plan, with the code of a `refusal` in its last field."""
+    return plan._replace(refusal=code)
+
+
 def refusal(reason: str) -> int:
     """The code for a plan's `refusal` field. It is the same in every process, since compiled code keeps it."""
     code = zlib.crc32(reason.encode()) >> 1 | 1

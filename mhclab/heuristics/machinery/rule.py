@@ -62,6 +62,8 @@ class Rule:
         self._default_codes = {
             p.name: p.default if p.default is REQUIRED else p.encode(p.default) for p in self.parameters
         }
+        self.defaults = {p.name: p.default for p in self.parameters if p.default is not REQUIRED}
+        self.choices = {p.name: p.options for p in self.parameters if p.options}
         self._encoders = {p.name: p.encode for p in self.parameters}
         self._required = {p.name for p in self.parameters if p.default is REQUIRED}
         self._nothing_forced = Forced(dict.fromkeys(self.plan_fields, FREE))
@@ -140,12 +142,11 @@ class Rule:
     @property
     def __signature__(self) -> inspect.Signature:
         kind = inspect.Parameter
-        own = [
-            kind(p.name, kind.POSITIONAL_OR_KEYWORD, default=kind.empty if p.default is REQUIRED else p.default)
-            for p in self.parameters
-        ]
-        shared = [kind(name, kind.KEYWORD_ONLY, default=None) for name in ("chip", "constants", "force")]
-        return inspect.Signature([*own, *shared])
+        defaults = self.defaults | dict.fromkeys(("chip", "constants", "force"))
+        names = (*self._encoders, "chip", "constants", "force")
+        return inspect.Signature(
+            [kind(name, kind.KEYWORD_ONLY, default=defaults.get(name, kind.empty)) for name in names]
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return named, (self.name,)
