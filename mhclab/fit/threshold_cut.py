@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 from scipy.special import ndtri, stdtr
 
 from mhclab.fit.threshold_noise import Curve, noise
+from mhclab.fit.threshold_pairs import Shapes
 
 Pattern = Literal["crossing", "below", "above", "reversed", "ties_then_above", "below_then_ties", "ties", "too_few"]
 
@@ -31,7 +31,7 @@ class Cut:
     curve: Curve
 
 
-def locate(shapes: pd.DataFrame, tolerance: float) -> Cut:
+def locate(shapes: Shapes, tolerance: float) -> Cut:
     curve = Curve.of(shapes)
     count = len(curve.x)
     lost = np.concatenate([[0], np.cumsum(curve.weight * curve.gain)])  # by each cut, up to a constant

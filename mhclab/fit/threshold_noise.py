@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from scipy.special import chdtri, stdtrit
+
+from mhclab.fit.threshold_pairs import Shapes
 
 _STATED_DF = 60  # a `spread` column rests on many samples
 _JUMP = 4.5  # a difference this many deviations wide is a step in the curve, and not noise
@@ -22,12 +23,12 @@ class Curve:
     index: np.ndarray  # for each shape, its entry
 
     @classmethod
-    def of(cls, shapes: pd.DataFrame) -> "Curve":
+    def of(cls, shapes: Shapes) -> "Curve":
         x, index = np.unique(shapes.x, return_inverse=True)
-        weights = shapes.weight.to_numpy()
+        weights = shapes.weight
         weight = np.bincount(index, weights)
-        gain = np.bincount(index, weights * shapes.gain.to_numpy()) / weight
-        return cls(x, weight, gain, np.bincount(index, weights**2 * shapes.variance.to_numpy()) / weight**2, index)
+        gain = np.bincount(index, weights * shapes.gain) / weight
+        return cls(x, weight, gain, np.bincount(index, weights**2 * shapes.variance) / weight**2, index)
 
     @property
     def position(self) -> np.ndarray:
@@ -50,15 +51,15 @@ class Scatter:
         return np.sqrt(self.variance) * stdtrit(self.df, 0.975)
 
 
-def noise(shapes: pd.DataFrame, curve: Curve, cut: int) -> tuple[np.ndarray, float] | None:
+def noise(shapes: Shapes, curve: Curve, cut: int) -> tuple[np.ndarray, float] | None:
     """The variance of each gain and its degrees of freedom, or None if nothing in the table tells.
 
     Repeated rows and the `spread` column say how well a time repeats. The scatter of the gains from one x to the next
     also holds what repeating cannot show, such as a lucky allocation, so it overrules them where it contradicts them.
     """
-    stated = (shapes.stated / shapes.variance).to_numpy()
-    gains = shapes.gain.to_numpy()
-    exact = (stated == 0).all() and not shapes.squares.to_numpy().max() > 1e-20
+    stated = shapes.stated / shapes.variance
+    gains = shapes.gain
+    exact = (stated == 0).all() and shapes.squares.max() < 1e-20
     one_sign_change = (np.where(curve.index < cut, gains, -gains) <= 1e-9).all()
     if exact and one_sign_change:
         return np.zeros(len(curve.x)), np.inf
@@ -76,13 +77,13 @@ def noise(shapes: pd.DataFrame, curve: Curve, cut: int) -> tuple[np.ndarray, flo
     if claimed and rough:
         claimed = Scatter(max(claimed.variance, rough.bound(0.2)), claimed.df)
     scatter = claimed or rough
-    return scatter and (scatter.variance * relative * curve.variance, scatter.df)
+    return (scatter.variance * relative * curve.variance, scatter.df) if scatter else None
 
 
-def _repeats(shapes: pd.DataFrame, curve: Curve) -> Scatter | None:
+def _repeats(shapes: Shapes, curve: Curve) -> Scatter | None:
     """From rows that repeat a shape, and from shapes that share an x."""
-    between = (shapes.gain.to_numpy() - curve.gain[curve.index]) ** 2 / shapes.variance.to_numpy()
-    df = shapes.df.sum() + len(shapes) - len(curve.x)
+    between = (shapes.gain - curve.gain[curve.index]) ** 2 / shapes.variance
+    df = shapes.df.sum() + len(shapes.x) - len(curve.x)
     return Scatter((shapes.squares.sum() + between.sum()) / df, df) if df else None
 
 

@@ -1,7 +1,7 @@
 """Matching the rows of two variants shape by shape."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,21 +12,37 @@ _RESULTS = ("time_us", "spread", "samples", "status", "checked", "reused", "cave
 _MEDIAN_ERROR = 1.2533  # the standard error of a median over that of a mean
 
 
+class Shapes(NamedTuple):
+    """An entry for each shape on which both variants ran."""
+
+    x: np.ndarray
+    weight: np.ndarray
+    gain: np.ndarray  # log(time of below / time of above)
+    variance: np.ndarray  # of the gain, if one row's log time had variance 1
+    stated: np.ndarray  # the gain's variance going by the `spread` column; NaN without it
+    squares: np.ndarray  # the scatter among rows that repeat the shape
+    df: np.ndarray  # and its degrees of freedom
+
+
 @dataclass(frozen=True)
 class Pairs:
-    """`shapes` has a row for each shape on which both variants ran, sorted by x:
-
-    x, draw, weight
-    gain            log(time of below / time of above)
-    variance        of the gain, if one row's log time had variance 1
-    stated          of the gain, going by the `spread` column; NaN without it
-    squares, df     the scatter among rows that repeat a measurement, and its degrees of freedom
-    """
-
-    shapes: pd.DataFrame
+    draws: list[Shapes]
     only_below: np.ndarray  # the x of shapes on which `above` was tried and failed
     only_above: np.ndarray
     rows: pd.DataFrame  # the two variants' rows of the table
+
+
+class _Side:
+    """One variant's rows, gathered by shape."""
+
+    def __init__(self, ids: np.ndarray, tried: np.ndarray, log_time: np.ndarray, stated: np.ndarray) -> None:
+        ran, shapes = tried & ~np.isnan(log_time), ids.max() + 1
+        self.count = np.bincount(ids[ran], minlength=shapes)
+        self.failed = (np.bincount(ids[tried], minlength=shapes) > 0) & (self.count == 0)
+        self.share = 1 / np.maximum(self.count, 1)
+        self.mean = np.bincount(ids[ran], log_time[ran], shapes) * self.share
+        self.squares = np.bincount(ids[ran], (log_time - self.mean[ids])[ran] ** 2, shapes)
+        self.stated = np.bincount(ids[ran], stated[ran], shapes) * self.share**2
 
 
 def pair(table: pd.DataFrame, x: str, variant: str, below: Any, above: Any, weight: str | None) -> Pairs:
@@ -51,29 +67,25 @@ def pair(table: pd.DataFrame, x: str, variant: str, below: Any, above: Any, weig
             wanted = "a positive number" if least == 0 else "a number"
             raise ValueError(f"{name} must be {wanted}, but row {rows.index[wrong][0]} has {values[wrong][0]}")
 
-    frame = pd.DataFrame(
-        {
-            "shape": _shape_ids(rows, side, x, variant),
-            "side": side,
-            "x": place,
-            "draw": pd.factorize(rows["draw"], sort=True)[0] if "draw" in rows and "draw" not in (x, variant) else 0,
-            "weight": weights,
-            "log": np.log(np.where(ran, time, np.nan)),
-            "stated": _stated_variance(rows),
-        }
+    ids = _shape_ids(rows, side, x, variant)
+    log_time, stated = np.log(np.where(ran, time, np.nan)), _stated_variance(rows)
+    under, over = _Side(ids, ~side, log_time, stated), _Side(ids, side, log_time, stated)
+    first_row = np.unique(ids, return_index=True)[1]
+    shapes = Shapes(
+        x=place[first_row],
+        weight=weights[first_row],
+        gain=under.mean - over.mean,
+        variance=under.share + over.share,
+        stated=under.stated + over.stated,
+        squares=under.squares + over.squares,
+        df=under.count + over.count - 2,
     )
-    both = _by_shape(frame[~side]).join(_by_shape(frame[side]), how="inner", rsuffix="_above")
-    only_below = both.x[(both.n > 0) & (both.n_above == 0)].to_numpy()
-    only_above = both.x_above[(both.n == 0) & (both.n_above > 0)].to_numpy()
-    both = both[(both.n > 0) & (both.n_above > 0)]
-    shapes = both[["x", "draw", "weight"]].assign(
-        gain=both.log - both.log_above,
-        variance=1 / both.n + 1 / both.n_above,
-        stated=both.stated / both.n + both.stated_above / both.n_above,
-        squares=both.squares + both.squares_above,
-        df=both.n + both.n_above - 2,
-    )
-    return Pairs(shapes.sort_values("x", kind="stable"), only_below, only_above, rows)
+    drawn = "draw" in rows and "draw" not in (x, variant)
+    draw = pd.factorize(rows["draw"], sort=True)[0][first_row] if drawn else np.zeros(len(first_row))
+    both = np.flatnonzero((under.count > 0) & (over.count > 0))
+    groups = pd.Series(both).groupby(draw[both]).indices
+    draws = [Shapes(*(values[both[groups[number]]] for values in shapes)) for number in sorted(groups)]
+    return Pairs(draws, shapes.x[over.failed & (under.count > 0)], shapes.x[under.failed & (over.count > 0)], rows)
 
 
 def _rows_of(table: pd.DataFrame, variant: str, argument: str, value: Any) -> np.ndarray:
@@ -119,10 +131,3 @@ def _shape_ids(rows: pd.DataFrame, side: np.ndarray, x: str, variant: str) -> np
 
 def _partners(ids: np.ndarray, side: np.ndarray) -> int:
     return int(np.minimum(*(np.bincount(ids[mask], minlength=len(ids)) for mask in (side, ~side))).sum())
-
-
-def _by_shape(frame: pd.DataFrame) -> pd.DataFrame:
-    groups = frame.groupby("shape")
-    count = groups["log"].count()
-    means = groups[["weight", "log", "stated"]].mean().join(groups[["x", "draw"]].first())
-    return means.assign(n=count, squares=groups["log"].var(ddof=0) * count)

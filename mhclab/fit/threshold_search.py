@@ -54,7 +54,7 @@ def threshold(
     if not 0 <= tolerance < 1:
         raise ValueError(f"tolerance must be a fraction from 0 to 1, not {tolerance!r}")
     pairs = pair(table, x, variant, below, above, weight)
-    cuts = [locate(shapes, tolerance) for _, shapes in pairs.shapes.groupby("draw")]
+    cuts = [locate(shapes, tolerance) for shapes in pairs.draws]
     if not cuts:
         raise ValueError(f"no value of {x} has a time for both {below!r} and {above!r}{_first_failure(pairs.rows)}")
     answers = [_answer(cut, pairs) for cut in cuts]
@@ -107,18 +107,21 @@ def _answer(cut: Cut, pairs: Pairs) -> _Answer:
     return _Answer(outcome, sentence, cut.best, float(cut.low), float(cut.high))
 
 
+def _central(values: Any) -> tuple[Any, Any]:
+    """The bounds of the central 95 % along the last axis. Up to 40 values, that is their whole range."""
+    return np.quantile(values, 0.025, axis=-1, method="lower"), np.quantile(values, 0.975, axis=-1, method="higher")
+
+
 def _over_draws(answers: list[_Answer]) -> _Answer:
     """The first draw's answer, with an interval that also holds those of 95 % of the draws."""
-    low = np.quantile([answer.low for answer in answers], 0.025, method="lower")
-    high = np.quantile([answer.high for answer in answers], 0.975, method="higher")
+    low, high = _central([answer.low for answer in answers])[0], _central([answer.high for answer in answers])[1]
     return replace(answers[0], low=min(answers[0].low, float(low)), high=max(answers[0].high, float(high)))
 
 
 def _points(cuts: list[Cut], x: str) -> pd.DataFrame:
     curve = cuts[0].curve
-    ratios = pd.DataFrame({draw: pd.Series(np.exp(cut.curve.gain), cut.curve.x) for draw, cut in enumerate(cuts)})
-    ratios = ratios.loc[curve.x].to_numpy()
-    low, high = np.nanquantile(ratios, [0.025, 0.975], axis=1) if len(cuts) > 1 else (ratios[:, 0], ratios[:, 0])
+    ratios = np.exp([np.interp(curve.x, cut.curve.x, cut.curve.gain) for cut in cuts]).T
+    low, high = _central(ratios)
     return pd.DataFrame({x: curve.x, "ratio": ratios[:, 0], "low": low, "high": high, "weight": curve.weight})
 
 

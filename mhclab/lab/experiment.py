@@ -1,8 +1,9 @@
 """Experiment files: which notebook to run, and with what parameters."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -23,11 +24,12 @@ class _File(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _name_a_misspelt_notebook_key(cls, content: dict[Any, Any]) -> dict[str, Any]:
+    def _own_keys(cls, content: dict[Any, Any]) -> dict[str, Any]:
+        content = _respelt(content, EXPERIMENT_KEYS)
         for key in () if "notebook" in content else content:
-            if suggestion(key, ["notebook"]).startswith("did"):
+            if get_close_matches(key, ["notebook"]):
                 raise ValueError(f"unknown name {key!r}: did you mean 'notebook'?")
-        return {str(key): value for key, value in content.items()}
+        return content
 
 
 @dataclass(frozen=True)
@@ -62,15 +64,27 @@ def load(path: Path, full: bool = False, overrides: Mapping[str, Any] | None = N
     notebook = _notebook_path(file.notebook, path)
     kinds = _parameter_kinds(notebook)
     owner = f"{path}: {notebook.name}"
-    usual = file.model_extra or {}
+    usual = _respelt(file.model_extra or {}, kinds, f"{path}: ")
     refuse_unknown(f"{owner} has no parameter", usual, [*kinds, *EXPERIMENT_KEYS])
-    usual, finer = (checked(given, kinds, owner) for given in (usual, file.full or {}))
+    usual, finer = (checked(given, kinds, owner) for given in (usual, _respelt(file.full or {}, kinds, f"{path}: ")))
     parameters = {name: _beside(path, value) for name, value in (usual | (finer if full else {})).items()}
     if overrides:
         if str(overrides.get("device")).startswith("sim:") and "chip" in parameters:
             parameters["chip"] = None  # the device names its own
         parameters |= checked(overrides, kinds, notebook.name)
     return Experiment(path.stem, notebook, parameters)
+
+
+def _respelt(given: Mapping[Any, Any], names: Collection[str], where: str = "") -> dict[str, Any]:
+    """Keys that differ from a name only in case take its spelling."""
+    spellings = {name.lower(): name for name in names} | {name: name for name in names}
+    values: dict[str, Any] = {}
+    for key, value in given.items():
+        name = spellings.get(key) or spellings.get(str(key).lower(), str(key))
+        if name in values:
+            raise ValueError(f"{where}{name} is given twice")
+        values[name] = value
+    return values
 
 
 def _notebook_path(name: str, experiment: Path) -> Path:

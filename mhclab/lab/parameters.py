@@ -14,6 +14,7 @@ from mhclab.arguments import refuse_unknown
 EXPERIMENT_KEYS = ("format_version", "notebook", "full")
 _TYPES: dict[str, Any] = {kind.__name__: kind for kind in (bool, int, float, str, list, dict)}
 _LONGEST_TEXT = 100_000
+_MOST_BRACKETS = 200
 
 
 def declared(source: str) -> dict[str, Any]:
@@ -78,9 +79,10 @@ def _parsed(text: str, outer: set[Any], refusal: str) -> Any:
         if str in outer or list not in outer:
             return text
         inner = f"[{inner.removeprefix('(').removesuffix(')')}]"
-    if len(inner) > _LONGEST_TEXT or "*" in inner:  # aliases let a short text stand for a huge value
-        raise ValueError(refusal)
+    # An alias (*) lets a short text stand for a huge value.
+    if len(inner) > _LONGEST_TEXT or inner.count("[") + inner.count("{") > _MOST_BRACKETS or "*" in inner:
+        raise ValueError(f"{refusal} (the limits are {_LONGEST_TEXT} characters, {_MOST_BRACKETS} brackets and no *)")
     try:
         return yaml.safe_load(inner)
-    except (yaml.YAMLError, RecursionError):
+    except yaml.YAMLError:
         raise ValueError(refusal) from None

@@ -99,14 +99,17 @@ def mark_corner(ax: Axes, x: float, y: float, label: str) -> None:
     """Outline the cells of a map in which upstream's two conditions, at least `x` and at least `y`, both hold."""
     borders = ax.collections[0].get_coordinates()  # type: ignore[attr-defined]
     across, up = borders[0, :, 0], borders[:, 0, 1]
-    left, bottom = (
-        sides[np.searchsorted(np.sqrt(sides[1:] * sides[:-1]), at * (1 - 1e-9))] for sides, at in ((across, x), (up, y))
-    )
+    left, bottom = _border_before(across, x), _border_before(up, y)
     outline = [left, left, across[-1]], [up[-1], bottom, bottom]
     ax.plot(*outline, color=style.UPSTREAM, linestyle="--", linewidth=1.6, label=style.plain(f"upstream: {label}"))
 
 
-def edges(centres: Any) -> np.ndarray:
+def _border_before(borders: np.ndarray, value: float) -> float:
+    """The near border of the first cell whose centre is at least `value`."""
+    return borders[np.searchsorted(np.sqrt(borders[1:] * borders[:-1]), value * (1 - 1e-9))]
+
+
+def _edges(centres: Any) -> np.ndarray:
     """The borders of the cells around sorted positive values: halfway between them on a logarithmic axis."""
     logs = np.log(np.asarray(centres, float))
     first, last = (logs[1] - logs[0], logs[-1] - logs[-2]) if len(logs) > 1 else (np.log(2), np.log(2))
@@ -119,4 +122,4 @@ def _cells(ax: Axes, grid: pd.DataFrame, x: str, y: str, **colouring: Any) -> An
     style.size_axis(ax, "x", x)
     style.size_axis(ax, "y", y)
     ax.grid(False)
-    return ax.pcolormesh(edges(grid.columns), edges(grid.index), grid.to_numpy(float), linewidth=0, **colouring)
+    return ax.pcolormesh(_edges(grid.columns), _edges(grid.index), grid.to_numpy(float), linewidth=0, **colouring)
