@@ -26,10 +26,15 @@ aclError take_last_error() { return &aclrtGetLastError ? aclrtGetLastError(ACL_R
 
 // Null if the thread has none, which ACL reports as an error.
 aclrtContext current_context() {
+    constexpr aclError kNoContext = 107002;  // ACL_ERROR_RT_CONTEXT_NULL
     aclrtContext context = nullptr;
-    if (aclrtGetCurrentContext(&context) == ACL_SUCCESS) return context;
-    recent_message();
-    return nullptr;
+    const aclError code = aclrtGetCurrentContext(&context);
+    if (code == kNoContext) {
+        recent_message();
+        return nullptr;
+    }
+    check(code, "aclrtGetCurrentContext");
+    return context;
 }
 
 // Runs every step of a clean-up even if some fail, then reports the first failure.
@@ -106,14 +111,17 @@ void Card::create_stream() {
 
 void Card::close() {
     if (index_ < 0) return;
-    const aclrtContext previous = current_context();
+    aclrtContext previous = nullptr;
     CleanUp step;
-    if (context_ != nullptr) step([&] { CHECKED(aclrtSetCurrentContext, context_); });
+    if (context_ != nullptr) step([&] { previous = current_context(); });
+    if (context_ != previous) step([&] { CHECKED(aclrtSetCurrentContext, context_); });
     if (busy_) step([&] { wait(0); });
     if (busy_) {
         // A kernel hangs, and a reset would wait for it. The driver takes everything back when the process ends.
         step([&] { CHECKED(aclrtDestroyStreamForce, stream_); });
     } else {
+        deferred_.assign(allocated_.begin(), allocated_.end());
+        step([&] { free_deferred(); });
         for (aclrtEvent event : events_) step([&] { CHECKED(aclrtDestroyEvent, event); });
         if (stream_ != nullptr) step([&] { CHECKED(aclrtDestroyStream, stream_); });
         step([&] { CHECKED(aclrtResetDevice, index_); });
@@ -145,6 +153,7 @@ int64_t Card::vector_cores() const { return 0; }
 void* Card::allocate(size_t bytes) {
     void* address = nullptr;
     CHECKED(aclrtMalloc, &address, bytes > 0 ? bytes : 1, ACL_MEM_MALLOC_HUGE_FIRST);
+    allocated_.insert(address);
     return address;
 }
 
@@ -157,7 +166,10 @@ void Card::free_deferred() {
     std::vector<void*> addresses;
     addresses.swap(deferred_);
     CleanUp step;
-    for (void* address : addresses) step([&] { CHECKED(aclrtFree, address); });
+    for (void* address : addresses) {
+        allocated_.erase(address);
+        step([&] { CHECKED(aclrtFree, address); });
+    }
     step.report();
 }
 

@@ -4,6 +4,7 @@
 #include <acl/acl.h>
 
 #include <cstdint>
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -62,6 +63,7 @@ class Card {
     aclrtStream stream_ = nullptr;
     bool busy_ = false;
     std::vector<aclrtEvent> events_;
+    std::set<void*> allocated_;
     std::vector<void*> deferred_;
 };
 

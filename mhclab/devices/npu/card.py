@@ -70,10 +70,11 @@ class _Acl:
             raise AclError(self._library.mhclab_error().decode(errors="replace"), code)
 
     def close(self) -> None:
-        while self.cards:
-            self("close", self.cards.popitem()[1].handle)
-        if self._ours:
-            self("finalise")
+        with ExitStack() as steps:  # in reverse, and each even if another fails
+            if self._ours:
+                steps.callback(self, "finalise")
+            for card in self.cards.values():
+                steps.callback(self, "close", card.handle)
 
 
 class Card:

@@ -1,0 +1,35 @@
+// For tests only: what the stand-in compiler turns kernel<<<blocks, nullptr, stream>>>(...) into.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <type_traits>
+
+namespace stand_in {
+
+struct Kernel {
+    const char* name;
+    int cubes, vectors;  // in a block
+    uint32_t blocks;
+    void* stream;
+    int64_t last_integer;  // among its arguments: the amount of work, for the upkeep kernels
+    std::function<void()> body;
+};
+
+void enqueue(const Kernel&);
+
+template <class... Parameters>
+auto launch(const char* name, int cubes, int vectors, void (*function)(Parameters...), uint32_t blocks, std::nullptr_t,
+            void* stream) {
+    return [=](Parameters... arguments) {
+        int64_t last_integer = 0;
+        [[maybe_unused]] const auto note = [&](const auto& argument) {
+            if constexpr (std::is_integral_v<std::decay_t<decltype(argument)>>) last_integer = argument;
+        };
+        (note(arguments), ...);
+        enqueue({name, cubes, vectors, blocks, stream, last_integer, [=] { function(arguments...); }});
+    };
+}
+
+}  // namespace stand_in
