@@ -85,10 +85,10 @@ class Plan(NamedTuple):
 
 TILING_FIELDS = Plan._fields[4:21]
 
-TOO_MANY_ROWS = Plan(refusal=refusal("m is past upstream's limit, most_rows"))
-ROW_DOES_NOT_FIT = Plan(refusal=refusal("UB cannot hold one row beside the scales and the bias"))
+TOO_MANY_ROWS = Plan(refusal=refusal("m is past upstream's limit, most_rows", after_comparison=True))
+ROW_DOES_NOT_FIT = Plan(refusal=refusal("UB cannot hold one row beside the scales and the bias", after_comparison=True))
 PANEL_NOT_ALIGNED = Plan(refusal=refusal(f"panel must be a multiple of {COLUMN_ALIGNMENT}"))
-PANEL_ON_WHOLE_ROWS = Plan(refusal=refusal("panel cannot be forced on the whole_row path"))
+PANEL_ON_WHOLE_ROWS = Plan(refusal=refusal("panel cannot be forced on the whole_row path", after_comparison=True))
 
 
 def decide(shape: Shape, chip: Chip, c: DequantBiasConstants, force: Forced) -> Plan:

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 from mhclab.arguments import suggestion
 from mhclab.chips import Chip
+from mhclab.errors import DoesNotFit
 from mhclab.heuristics.machinery.explanation import Explanation, step_of
-from mhclab.heuristics.machinery.reasoning import FREE, Note, recorded
+from mhclab.heuristics.machinery.reasoning import AFTER_COMPARISON, FREE, REFUSALS, Note, recorded
 
 if TYPE_CHECKING:
     from mhclab.heuristics.machinery.listing import Listing
@@ -84,12 +85,12 @@ class Decision:
         steps = [step_of(note, self.rule.labels) for note in notes]
         return Explanation(self.headline, f"{self.chip.name}, {self.constants.label}", steps, self.hazards)
 
-    def last_comparison(self) -> str:
-        """The numbers behind a rejection, as the end of its message."""
-        last = self.notes()[-1:]
-        if last and last[0].outcome is not None and last[0].word != "holds":
-            return f" ({step_of(last[0], {}).fact})"
-        return f" ({', '.join(f'{name}={value}' for name, value in (self.shape | self.forced).items())[:300]})"
+    def rejection(self) -> DoesNotFit:
+        if self.plan.refusal in AFTER_COMPARISON:
+            numbers = step_of(self.notes()[-1], {}).fact
+        else:
+            numbers = ", ".join(f"{name}={value}" for name, value in (self.shape | self.forced).items())
+        return DoesNotFit(f"{self.rule.name} on {self.chip.name}: {REFUSALS[self.plan.refusal]} ({numbers:.300})")
 
     def source(self) -> "Listing":
         """The rule's own code, with the lines that ran marked."""

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple, TypeVar
 Number = TypeVar("Number", int, float)
 FREE = -1  # a field that is not forced
 REFUSALS: dict[int, str] = {}
+AFTER_COMPARISON: set[int] = set()
 
 
 class Note(NamedTuple):
@@ -113,8 +114,13 @@ def refused(plan: Any, code: int) -> Any:
     return plan._replace(refusal=code)
 
 
-def refusal(reason: str) -> int:
-    """The code for a plan's `refusal` field. It is the same in every process, since compiled code keeps it."""
+def refusal(reason: str, after_comparison: bool = False) -> int:
+    """The code for a plan's `refusal` field. It is the same in every process, since compiled code keeps it.
+
+    The error quotes the shape, or with `after_comparison` the numbers of the last comparison.
+    """
     code = zlib.crc32(reason.encode()) >> 1 | 1
     REFUSALS[code] = reason
+    if after_comparison:
+        AFTER_COMPARISON.add(code)
     return code

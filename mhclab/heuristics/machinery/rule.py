@@ -5,13 +5,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from mhclab import arguments, chips
-from mhclab.errors import DoesNotFit
 from mhclab.heuristics.machinery import constant_sets
 from mhclab.heuristics.machinery.constant_sets import ConstantsSpec
 from mhclab.heuristics.machinery.constants import Constants
 from mhclab.heuristics.machinery.decision import Decision, Hazard
 from mhclab.heuristics.machinery.parameters import REQUIRED, Lengths, Parameter
-from mhclab.heuristics.machinery.reasoning import FREE, REFUSALS
+from mhclab.heuristics.machinery.reasoning import FREE
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -87,8 +86,8 @@ class Rule:
         decision = self.decision_type(self, shape, chips.chip(chip), self.resolve(constants), self.forced(force))
         if self.needs_vector_cores:
             decision.chip.require_vector_cores(self.name)
-        if code := getattr(decision.plan, "refusal", 0):
-            raise DoesNotFit(f"{self.name} on {decision.chip.name}: {REFUSALS[code]}{decision.last_comparison()}")
+        if getattr(decision.plan, "refusal", 0):
+            raise decision.rejection()
         return decision
 
     def table(
