@@ -1,0 +1,115 @@
+// mhclab._native: launches kernels on the host runtime. Only mhclab/devices calls it.
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <algorithm>
+
+#include "../host/runtime/core.h"
+#include "arguments.h"
+#include "host_caches.h"
+
+namespace py = pybind11;
+using namespace mhclab;
+
+namespace {
+
+// Starting a thread takes about as long as moving this much.
+constexpr int64_t kBytesPerThread = 512 << 10;
+
+struct Request {
+    Request(uintptr_t address, int cubes, int vectors, int64_t blocks, const py::tuple& values,
+            const py::tuple& outputs, const Chip& chip, bool checked, const py::function& poll)
+        : entry(*reinterpret_cast<const Entry*>(address)),
+          values(values),
+          arguments(entry, values, outputs),
+          job{[this] { entry.call(arguments.pointers()); }, blocks, cubes, vectors, chip, arguments.buffers} {
+        job.moves_data = std::all_of(job.buffers.begin(), job.buffers.end(), [](const Buffer& b) { return b.real; });
+        job.checked = checked;
+        job.poll = [poll] {
+            const py::gil_scoped_acquire gil;
+            poll();
+        };
+    }
+
+    void compute(int threads) {
+        if (!job.moves_data) throw py::value_error("a launch with placeholders can only be timed");
+        job.threads = std::min<int64_t>(threads, 1 + arguments.chip_bytes / kBytesPerThread);
+        const py::gil_scoped_release released;
+        run(job);
+    }
+
+    void evict() const {
+        const py::gil_scoped_release released;
+        for (const Buffer& buffer : job.buffers) {
+            if (buffer.real) evict_from_host_caches(buffer.start, buffer.bytes);
+        }
+    }
+
+    py::dict simulate(const timing::Parameters& parameters, bool warm, double resolution_ns) {
+        timing::L2Cache cache(job.chip.l2_bytes * parameters.l2_usable_fraction);
+        const bool resident = warm && arguments.chip_bytes <= cache.capacity * timing::kLineBytes;
+        const auto pass = [&](timing::Model& model) {
+            job.model = &model;
+            const py::gil_scoped_release released;
+            run(job);
+        };
+        if (warm && !resident) {  // what L2 holds after one launch is found by making it
+            timing::Model earlier(parameters, job.chip.clock_mhz, &cache);
+            pass(earlier);
+        }
+        timing::Model model(parameters, job.chip.clock_mhz, resident ? nullptr : &cache);
+        model.resolution = resolution_ns;
+        pass(model);
+        return report(model);
+    }
+
+    static py::dict report(const timing::Model& model) {
+        using namespace py::literals;
+        py::list events;
+        for (const timing::Event& e : model.events) {
+            events.append(py::make_tuple(e.core, name_of(e.pipe), e.call.name, e.call.site.line, e.start / 1000,
+                                         e.end / 1000, e.busy / 1000, e.instructions));
+        }
+        const timing::MemorySystem& memory = model.memory;
+        return py::dict("time_us"_a = model.end / 1000, "launch_us"_a = model.launch_ns / 1000,
+                        "instructions"_a = model.instructions, "cube_flops"_a = 2 * model.multiply_adds,
+                        "read_bytes"_a = memory.read_bytes, "written_bytes"_a = memory.written_bytes,
+                        "hbm_read_bytes"_a = memory.hbm_read_bytes, "hbm_written_bytes"_a = memory.hbm_written_bytes,
+                        "l2_busy_us"_a = memory.l2.busy / 1000, "hbm_busy_us"_a = memory.hbm.busy / 1000,
+                        "events"_a = events);
+    }
+
+    const Entry& entry;
+    const py::tuple values;
+    const Arguments arguments;
+    Job job;
+};
+
+timing::Parameters parameters_from(const py::dict& values) {
+    timing::Parameters parameters;
+#define MHCLAB_READ(name) parameters.name = values[#name].cast<double>();
+    MHCLAB_TIMING_PARAMETERS(MHCLAB_READ)
+#undef MHCLAB_READ
+    return parameters;
+}
+
+}  // namespace
+
+PYBIND11_MODULE(_native, module) {
+    py::register_local_exception_translator([](std::exception_ptr thrown) {
+        try {
+            if (thrown) std::rethrow_exception(thrown);
+        } catch (const KernelError& error) {
+            py::set_error(py::module_::import("mhclab.errors").attr("KernelError"), error.what());
+        }
+    });
+    module.attr("simd") = simd::routines().name;
+    py::class_<Chip>(module, "Chip").def(py::init<int, int, std::array<int64_t, kMemories>, int64_t, double>());
+    py::class_<timing::Parameters>(module, "Parameters").def(py::init(&parameters_from));
+    py::class_<Request>(module, "Request")
+        .def(py::init<uintptr_t, int, int, int64_t, const py::tuple&, const py::tuple&, const Chip&, bool,
+                      const py::function&>())
+        .def("compute", &Request::compute)
+        .def("evict", &Request::evict)
+        .def("simulate", &Request::simulate);
+}

@@ -1,0 +1,99 @@
+// Flags and barriers, between the pipes of one core and between cores.
+#pragma once
+
+#include "language.h"
+
+enum pipe_t : uint8_t { PIPE_S, PIPE_V, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_FIX, PIPE_ALL };
+enum event_t : int8_t { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVENT_ID7 };
+static_assert(PIPE_ALL == int(mhclab::Pipe::ALL));
+
+namespace AscendC {
+
+using TEventID = int8_t;
+
+// Each event holds its two pipes.
+#define MHCLAB_BOTH_WAYS(a, b) a##_##b = PIPE_##a * 8 + PIPE_##b, b##_##a = PIPE_##b * 8 + PIPE_##a
+enum class HardEvent : uint8_t {
+    MHCLAB_BOTH_WAYS(MTE2, V),
+    MHCLAB_BOTH_WAYS(MTE3, V),
+    MHCLAB_BOTH_WAYS(MTE2, MTE3),
+    MHCLAB_BOTH_WAYS(S, V),
+    MHCLAB_BOTH_WAYS(S, MTE2),
+    MHCLAB_BOTH_WAYS(S, MTE3),
+    MHCLAB_BOTH_WAYS(MTE2, MTE1),
+    MHCLAB_BOTH_WAYS(MTE3, MTE1),
+    MHCLAB_BOTH_WAYS(MTE1, M),
+    MHCLAB_BOTH_WAYS(MTE2, M),
+    MHCLAB_BOTH_WAYS(M, FIX),
+    MHCLAB_BOTH_WAYS(MTE2, FIX),
+    MHCLAB_BOTH_WAYS(MTE1, FIX),
+    V_V = PIPE_V * 8 + PIPE_V,
+    M_S = PIPE_M * 8 + PIPE_S,
+    FIX_S = PIPE_FIX * 8 + PIPE_S,
+    FIX_MTE3 = PIPE_FIX * 8 + PIPE_MTE3,
+    FIX_FIX = PIPE_FIX * 8 + PIPE_FIX,
+};
+#undef MHCLAB_BOTH_WAYS
+
+}  // namespace AscendC
+
+namespace mhclab {
+
+constexpr Pipe setter(AscendC::HardEvent event) { return Pipe(int(event) / 8); }
+constexpr Pipe waiter(AscendC::HardEvent event) { return Pipe(int(event) % 8); }
+
+}  // namespace mhclab
+
+namespace AscendC {
+
+template <HardEvent event>
+void SetFlag(int32_t id, MHCLAB_SITE) {
+    mhclab::set_flag({"SetFlag", site}, mhclab::setter(event), mhclab::waiter(event), id);
+}
+
+template <HardEvent event>
+void WaitFlag(int32_t id, MHCLAB_SITE) {
+    mhclab::wait_flag({"WaitFlag", site}, mhclab::setter(event), mhclab::waiter(event), id);
+}
+
+template <pipe_t pipe>
+void PipeBarrier(MHCLAB_SITE) {
+    mhclab::barrier({"PipeBarrier", site}, mhclab::Pipe(pipe));
+}
+
+template <uint8_t mode, pipe_t pipe>
+void CrossCoreSetFlag(uint16_t id, MHCLAB_SITE) {
+    static_assert(mode <= 2, "CrossCoreSetFlag: the mode is 0, 1 or 2");
+    static_assert(pipe != PIPE_S && pipe != PIPE_ALL, "CrossCoreSetFlag cannot be sent from PIPE_S or PIPE_ALL");
+    mhclab::set_cross_core_flag({"CrossCoreSetFlag", site}, mhclab::Reach(mode), mhclab::Pipe(pipe), id);
+}
+
+template <uint8_t mode = 0, pipe_t pipe = PIPE_S>
+void CrossCoreWaitFlag(uint16_t id, MHCLAB_SITE) {
+    mhclab::wait_cross_core_flag({"CrossCoreWaitFlag", site}, id);
+}
+
+// Takes the cross-core flags 11 to 14, as the vendor's does.
+template <bool vectors_only = true>
+void SyncAll(MHCLAB_SITE) {
+    using namespace mhclab;
+    enum { kCubes = 11, kVectorsDone, kAllDone, kVectors };
+    const Call call{"SyncAll", site};
+    barrier(call, Pipe::ALL);
+    if (vectors_only) {
+        if ASCEND_IS_AIC
+            return;
+        set_cross_core_flag(call, Reach::AllOfOneKind, Pipe::MTE3, kVectors);
+        wait_cross_core_flag(call, kVectors);
+    } else if ASCEND_IS_AIV {
+        set_cross_core_flag(call, Reach::CubeAndVectors, Pipe::MTE3, kVectorsDone);
+        wait_cross_core_flag(call, kAllDone);
+    } else {
+        wait_cross_core_flag(call, kVectorsDone);
+        set_cross_core_flag(call, Reach::AllOfOneKind, Pipe::FIX, kCubes);
+        wait_cross_core_flag(call, kCubes);
+        set_cross_core_flag(call, Reach::CubeAndVectors, Pipe::MTE3, kAllDone);
+    }
+}
+
+}  // namespace AscendC

@@ -1,0 +1,11 @@
+// AscendC's basic API for a host compiler. The templates in api/ check their parameters and turn each call into an
+// instruction of instructions.h; the runtime library executes it, times it on a model of the chip, or both.
+#pragma once
+
+#include "api/copy.h"
+#include "api/cube.h"
+#include "api/elementwise.h"
+#include "api/language.h"
+#include "api/queue.h"
+#include "api/sync.h"
+#include "api/tensor.h"

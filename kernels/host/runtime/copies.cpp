@@ -1,0 +1,155 @@
+// Copies between global memory and a core, and the scalar unit's single elements.
+#include <algorithm>
+
+#include "core.h"
+
+namespace mhclab {
+namespace {
+
+// An output larger than this would only push everything else out of the host's caches.
+constexpr int64_t kUncachedFromBytes = 16 << 20;
+
+double time_transfer(Core& core, const Call& call, Pipe pipe, const Local& local, const Reached& global) {
+    core.wait_for_turn(core.pipes->next_start(pipe));
+    return core.pipes->transfer(call, pipe, local.memory, global.transfer);
+}
+
+void move_bursts(Core& core, uint8_t* target, uint8_t* source, Bursts b, bool past_cache = false) {
+    if (b.target_pitch == b.bytes && b.source_pitch == b.bytes) b.bytes *= b.count, b.count = 1;
+    const int item = b.bytes % b.item_bytes ? 1 : b.item_bytes;
+    for (int64_t burst = 0; burst < b.count; ++burst, target += b.target_pitch, source += b.source_pitch) {
+        core.execute({nullptr, {target, item}, {source, item}, {}, {}, b.bytes / item, past_cache});
+    }
+}
+
+// Left of the data, and right of it up to the end of its last block.
+void pad_bursts(uint8_t* target, const Bursts& b, const Padding& padding, int64_t filled) {
+    const auto* value = reinterpret_cast<const uint8_t*>(&padding.value);
+    for (int64_t burst = 0; burst < b.count; ++burst, target += b.target_pitch) {
+        for (int64_t at = 0; at < padding.left_bytes; ++at) target[at] = value[at % b.item_bytes];
+        for (int64_t at = padding.left_bytes + b.bytes; at < filled; ++at) target[at] = value[at % b.item_bytes];
+    }
+}
+
+void require_ub_or_l1(const Call& call, const Local& at) {
+    if (at.memory > Memory::L1) fail(call, "it cannot copy between global memory and %s", name_of(at.memory));
+}
+
+uint8_t* reach_scalar(Core& core, const Call& call, const Local& at, int bytes, Access access) {
+    if (!core.owns(call, at)) return nullptr;
+    core.require_memory(call, "the tensor", at, Memory::UB);
+    if (core.pipes) core.pipes->hold(Pipe::S, core.written_at(at));
+    return core.reach(call, Pipe::S, at, {bytes}, access, bytes);
+}
+
+uint8_t* reach_scalar(Core& core, const Call& call, const Global& at, int bytes, Access access) {
+    const Reached reached = core.reach(call, Pipe::S, at, {bytes}, access, bytes);
+    if (core.pipes) {
+        core.wait_for_turn(core.pipes->next_start(Pipe::S));
+        core.pipes->scalar_access(call, reached.transfer);
+    }
+    return reached.data;
+}
+
+template <class Place>
+void read_at(const Call& call, const Place& at, void* value, int bytes) {
+    Core& core = Core::begin();
+    if (const uint8_t* data = reach_scalar(core, call, at, bytes, Access::Read)) {
+        core.chain.settle_before_reading(data, bytes);
+        std::memcpy(value, data, bytes);
+    }
+}
+
+}  // namespace
+
+void read_scalar(const Call& call, const Local& at, void* value, int bytes) { read_at(call, at, value, bytes); }
+void read_scalar(const Call& call, const Global& at, void* value, int bytes) { read_at(call, at, value, bytes); }
+
+void write_scalar(const Call& call, const Local& at, const void* value, int bytes) {
+    if (uint8_t* data = reach_scalar(Core::begin_settled(), call, at, bytes, Access::Write))
+        std::memcpy(data, value, bytes);
+}
+
+void write_scalar(const Call& call, const Global& at, const void* value, int bytes) {
+    Core& core = Core::begin_settled();
+    uint8_t* data = reach_scalar(core, call, at, bytes, Access::Write);
+    if (core.job->moves_data) std::memcpy(data, value, bytes);
+}
+
+void copy(const Call& call, const Local& target, const Global& source, const Bursts& b, const Padding& padding) {
+    Core& core = Core::begin();
+    if (!core.owns(call, target) || !b.count || !b.bytes) return;
+    require_ub_or_l1(call, target);
+    const int64_t filled = round_up(padding.left_bytes + b.bytes + padding.right_bytes, kBlockBytes);
+    uint8_t* to = core.reach(call, Pipe::MTE2, target, {filled, b.count, b.target_pitch}, Access::Write, kBlockBytes);
+    const Reached from =
+        core.reach(call, Pipe::MTE2, source, {b.bytes, b.count, b.source_pitch}, Access::Read, b.item_bytes);
+    if (core.pipes) core.written_at(target) = time_transfer(core, call, Pipe::MTE2, target, from);
+    if (!from.data) return;  // small inputs stay real even when only the time is wanted
+    if (padding.defined && filled > b.bytes) {
+        core.chain.settle();
+        pad_bursts(to, b, padding, filled);
+    }
+    move_bursts(core, to + padding.left_bytes, from.data, b);
+}
+
+void copy(const Call& call, const Global& target, const Local& source, const Bursts& b) {
+    Core& core = Core::begin();
+    if (!core.owns(call, source) || !b.count || !b.bytes) return;
+    require_ub_or_l1(call, source);
+    uint8_t* from = core.reach(call, Pipe::MTE3, source, {b.bytes, b.count, b.source_pitch}, Access::Read, kBlockBytes);
+    const Reached to =
+        core.reach(call, Pipe::MTE3, target, {b.bytes, b.count, b.target_pitch}, Access::Write, b.item_bytes);
+    if (core.pipes) time_transfer(core, call, Pipe::MTE3, source, to);
+    if (core.job->moves_data) move_bursts(core, to.data, from, b, to.buffer->bytes >= kUncachedFromBytes);
+}
+
+void copy(const Call& call, const Local& target, const Local& source, const Bursts& b) {
+    Core& core = Core::begin_settled();
+    if (!core.owns(call, source) || !b.count || !b.bytes) return;
+    core.require_memory(call, "the source", source, Memory::UB);
+    core.require_memory(call, "the target", target, Memory::UB);
+    const uint8_t* from =
+        core.reach(call, Pipe::V, source, {b.bytes, b.count, b.source_pitch}, Access::Read, kBlockBytes);
+    uint8_t* to = core.reach(call, Pipe::V, target, {b.bytes, b.count, b.target_pitch}, Access::Write, kBlockBytes);
+    if (core.pipes) core.written_at(target) = core.pipes->vector(call, b.count * ceil_div(b.bytes, kRepeatBytes));
+    if (!core.job->moves_data) return;
+    for (int64_t burst = 0; burst < b.count; ++burst) {
+        std::memmove(to + burst * b.target_pitch, from + burst * b.source_pitch, b.bytes);
+    }
+}
+
+void copy_to_fractals(const Call& call, const Local& target, const Global& source, const Fractalise& f) {
+    Core& core = Core::begin_settled();
+    if (!core.owns(call, target) || !f.rows || !f.row_bytes) return;
+    require_ub_or_l1(call, target);
+    const int64_t whole_blocks = f.row_bytes / kBlockBytes, tail_bytes = f.row_bytes % kBlockBytes;
+    const Span columns{(f.rows - 1) * f.target_row_pitch + kBlockBytes, whole_blocks + !!tail_bytes,
+                       f.target_block_pitch};
+    uint8_t* to = core.reach(call, Pipe::MTE2, target, columns, Access::Write, kBlockBytes);
+    const Reached from =
+        core.reach(call, Pipe::MTE2, source, {f.row_bytes, f.rows, f.source_pitch}, Access::Read, f.item_bytes);
+    if (core.pipes) core.written_at(target) = time_transfer(core, call, Pipe::MTE2, target, from);
+    if (!core.job->moves_data) return;
+
+    // A few rows at a time: the next are prefetched meanwhile, and the writes to one column are adjacent.
+    constexpr int64_t kRowsAtOnce = 8, kHostLine = 64;
+    for (int64_t first = 0; first < f.rows; first += kRowsAtOnce) {
+        const int64_t last = std::min(first + kRowsAtOnce, f.rows), ahead = kRowsAtOnce * f.source_pitch;
+        for (int64_t block = 0; block < columns.rows; ++block) {
+            for (int64_t row = first; row < last; ++row) {
+                const uint8_t* in = from.data + row * f.source_pitch + block * kBlockBytes;
+                uint8_t* out = to + block * f.target_block_pitch + row * f.target_row_pitch;
+                if (block * kBlockBytes % kHostLine == 0) __builtin_prefetch(in + ahead, 0, 2);
+                if (block < whole_blocks) {
+                    std::memcpy(out, in, kBlockBytes);
+                } else {
+                    std::memset(out, 0, kBlockBytes);
+                    std::memcpy(out, in, tail_bytes);
+                }
+            }
+        }
+    }
+}
+
+}  // namespace mhclab

@@ -1,0 +1,119 @@
+#include "core.h"
+
+#include <cstdarg>
+#include <cstdio>
+
+namespace mhclab {
+
+Core*& Core::current() {
+    static thread_local Core* core = nullptr;
+    return core;
+}
+
+const Identity& identity() { return Core::current()->identity; }
+
+const char* name_of(Memory memory) { return std::array{"UB", "L1", "L0A", "L0B", "L0C", "no memory"}[int(memory)]; }
+const char* name_of(Pipe pipe) { return std::array{"S", "V", "M", "MTE1", "MTE2", "MTE3", "FIX", "ALL"}[int(pipe)]; }
+const char* name_of(Type type) {
+    return std::array{"float",  "half",  "bfloat16", "int8",  "uint8",  "int16",
+                      "uint16", "int32", "uint32",   "int64", "uint64", "another type"}[int(type)];
+}
+
+std::string Core::name() const {
+    const std::string block = "block " + std::to_string(identity.block);
+    if (!job->cubes || !job->vectors) return block;
+    return block + (identity.cube ? ", cube core" : ", vector core " + std::to_string(identity.sub_block));
+}
+
+std::string Core::complaint(const Call& call, const std::string& what) const {
+    return std::string(call.site.file) + ":" + std::to_string(call.site.line) + ": " + call.name + " in " + name() +
+           ": " + what;
+}
+
+void fail(const Call& call, const char* format, ...) {
+    char what[512];
+    va_list values;
+    va_start(values, format);
+    std::vsnprintf(what, sizeof what, format, values);
+    va_end(values);
+    throw KernelError(Core::current()->complaint(call, what));
+}
+
+void Core::provide_memories() {
+    constexpr int64_t host_line = 64;
+    for (int index = 0; index < kMemories; ++index) {
+        Storage& storage = memories[index];
+        const int64_t bytes = job->chip.capacity[index];
+        if ((Memory(index) != Memory::UB) != identity.cube || storage.bytes >= bytes) continue;
+        storage.owner.reset(new uint8_t[bytes + host_line]);
+        storage.start =
+            storage.owner.get() + (host_line - reinterpret_cast<uintptr_t>(storage.owner.get()) % host_line);
+        storage.bytes = bytes;
+        std::memset(storage.start, 0xff, bytes);  // NaN in every float type, so that garbage shows
+    }
+}
+
+void Core::run_block(const Identity& block) {
+    identity = block;
+    provide_memories();
+    chain.discard();
+    tpipe.open = false;
+    tpipe.slots.clear();
+    tpipe.queues.clear();
+    flags_set = flags_taken = {};
+    if (pipes) {
+        last_write = {};
+        pipes->start_block(block.block, job->cubes, job->vectors);
+    }
+    job->kernel();
+    chain.settle();
+    require_no_held_tensors(*this);
+    require_no_set_flags(*this);
+}
+
+bool Core::disown(const Call& call, const Local& at) const {
+    if (at.memory == Memory::None) fail(call, "a tensor has no buffer: it never came from a queue or a TBuf");
+    if (job->cubes && job->vectors) return false;
+    fail(call, "%s is not on a %s core, and the kernel is marked to run on those alone", name_of(at.memory),
+         identity.cube ? "cube" : "vector");
+}
+
+void Core::require_memory(const Call& call, const char* role, const Local& at, Memory memory) const {
+    if (at.memory != memory) fail(call, "%s must be in %s, and is in %s", role, name_of(memory), name_of(at.memory));
+}
+
+void Core::refuse(const Call& call, const Local& at, const Span& span, int64_t alignment) const {
+    if (at.address % alignment) {
+        fail(call, "misaligned: %s address %ld is not a multiple of %ld bytes", name_of(at.memory), at.address,
+             alignment);
+    }
+    fail(call, "buffer overflow: %ld bytes from %s address %ld run %ld past the end of the tensor's buffer",
+         span.reach(), name_of(at.memory), at.address, at.address + span.reach() - at.end);
+}
+
+Reached Core::reach(const Call& call, Pipe, const Global& at, const Span& span, Access access, int item_bytes) {
+    const bool write = access == Access::Write;
+    const Buffer* home = nullptr;
+    for (const Buffer& buffer : job->buffers) {
+        if (at.origin - buffer.start > uint64_t(buffer.bytes)) continue;
+        const int64_t offset = at.address - buffer.start;
+        if (offset >= 0 && offset <= buffer.bytes - span.reach() && (buffer.writable || !write)) {
+            if (offset & (item_bytes - 1)) {
+                fail(call, "misaligned: byte %ld of argument %d is not a multiple of the element's %d bytes", offset,
+                     buffer.position, item_bytes);
+            }
+            return {buffer.real ? reinterpret_cast<uint8_t*>(at.address) : nullptr,
+                    &buffer,
+                    {buffer.chip_address + offset, span.rows, span.bytes, span.pitch, write, at.bypass_l2}};
+        }
+        if (!home || buffer.writable == write) home = &buffer;
+    }
+    if (!at.origin) fail(call, "out of range: the GlobalTensor is null, or SetGlobalBuffer was never called");
+    if (!home) fail(call, "out of range: the GlobalTensor starts outside all of the kernel's arguments");
+    if (write && !home->writable) fail(call, "argument %d is read-only", home->position);
+    const int64_t offset = at.address - home->start;
+    fail(call, "out of range: %s bytes %ld to %ld of argument %d, which has %ld", write ? "writes" : "reads", offset,
+         offset + span.reach(), home->position, home->bytes);
+}
+
+}  // namespace mhclab

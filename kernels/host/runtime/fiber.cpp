@@ -1,0 +1,68 @@
+#include "fiber.h"
+
+#include <sys/mman.h>
+
+#include <new>
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#include <sanitizer/common_interface_defs.h>
+#endif
+
+namespace mhclab {
+namespace {
+
+constexpr size_t kGuardBytes = 64 << 10, kMappingBytes = 1 << 20;
+thread_local Fiber* entering;
+
+}  // namespace
+
+Fiber::~Fiber() {
+    if (mapping) munmap(mapping, kMappingBytes);
+}
+
+void Fiber::prepare(void (*new_body)(void*), void* new_argument) {
+    if (!mapping) {
+        void* pages =
+            mmap(nullptr, kMappingBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+        if (pages == MAP_FAILED) throw std::bad_alloc();
+        mapping = pages;
+        mprotect(mapping, kGuardBytes, PROT_NONE);
+        stack = static_cast<char*>(mapping) + kGuardBytes;
+        stack_bytes = kMappingBytes - kGuardBytes;
+    }
+#ifdef __SANITIZE_ADDRESS__
+    __asan_unpoison_memory_region(stack, stack_bytes);
+#endif
+    body = new_body;
+    argument = new_argument;
+    getcontext(&context);
+    context.uc_stack = {const_cast<void*>(stack), 0, stack_bytes};
+    context.uc_link = nullptr;
+    makecontext(&context, begin, 0);
+}
+
+void Fiber::begin() {
+    Fiber* self = entering;
+    self->arrived(nullptr);
+    self->body(self->argument);
+}
+
+void Fiber::switch_to(Fiber& next, [[maybe_unused]] bool for_good) {
+    void* shadow_stack = nullptr;
+    entering = &next;
+    next.previous = this;
+#ifdef __SANITIZE_ADDRESS__
+    __sanitizer_start_switch_fiber(for_good ? nullptr : &shadow_stack, next.stack, next.stack_bytes);
+#endif
+    swapcontext(&context, &next.context);
+    arrived(shadow_stack);
+}
+
+void Fiber::arrived([[maybe_unused]] void* shadow_stack) {
+#ifdef __SANITIZE_ADDRESS__
+    __sanitizer_finish_switch_fiber(shadow_stack, &previous->stack, &previous->stack_bytes);
+#endif
+}
+
+}  // namespace mhclab

@@ -1,0 +1,78 @@
+// Flags and barriers.
+#include "core.h"
+
+namespace mhclab {
+namespace {
+
+constexpr int kFreeIds = 6, kCrossCoreIds = 16;
+
+int event_of(Pipe from, Pipe to) { return int(from) * kPipes + int(to); }
+
+uint8_t bit_of(const Call& call, int id) {
+    if (id < 0 || id >= kFreeIds) fail(call, "event id %d is outside 0 to 5; 6 and 7 are reserved", id);
+    return 1 << id;
+}
+
+}  // namespace
+
+int free_event(const Call& call, Pipe from, Pipe to, bool take) {
+    uint8_t& taken = Core::begin().flags_taken[event_of(from, to)];
+    const int id = __builtin_ctz(~unsigned(taken));
+    if (id >= kFreeIds) fail(call, "all %d ids of %s_%s are taken", kFreeIds, name_of(from), name_of(to));
+    if (take) taken |= 1 << id;
+    return id;
+}
+
+void release_event(const Call& call, Pipe from, Pipe to, int id) {
+    Core::begin().flags_taken[event_of(from, to)] &= ~bit_of(call, id);
+}
+
+void set_flag(const Call& call, Pipe from, Pipe to, int id) {
+    Core& core = Core::begin();
+    const int event = event_of(from, to), bit = bit_of(call, id);
+    Flag& flag = core.flags[event][id];
+    if (core.flags_set[event] & bit) {
+        fail(call, "%s_%s id %d was set at line %d, and has not been waited for since", name_of(from), name_of(to), id,
+             flag.set_at.site.line);
+    }
+    core.flags_set[event] |= bit;
+    flag = {core.signal(from), call};
+}
+
+void wait_flag(const Call& call, Pipe from, Pipe to, int id) {
+    Core& core = Core::begin();
+    const int event = event_of(from, to), bit = bit_of(call, id);
+    if (!(core.flags_set[event] & bit)) {
+        fail(call, "deadlock: no SetFlag for %s_%s id %d comes before it", name_of(from), name_of(to), id);
+    }
+    core.flags_set[event] &= ~bit;
+    core.await(to, core.flags[event][id].signal);
+}
+
+void require_no_set_flags(const Core& core) {
+    for (size_t event = 0; event < core.flags_set.size(); ++event) {
+        if (!core.flags_set[event]) continue;
+        const int id = __builtin_ctz(core.flags_set[event]);
+        fail(core.flags[event][id].set_at, "%s_%s id %d is never waited for", name_of(Pipe(event / kPipes)),
+             name_of(Pipe(event % kPipes)), id);
+    }
+}
+
+void barrier(const Call&, Pipe pipe) {
+    Core& core = Core::begin();
+    if (core.pipes) core.pipes->barrier(pipe);
+}
+
+void set_cross_core_flag(const Call& call, Reach reach, Pipe pipe, int id) {
+    Core& core = Core::begin_settled();
+    require_range(call, "flagId", id, 0, kCrossCoreIds - 1);
+    core.send(call, reach, id, {core.pipes ? core.pipes->signal_other_cores(pipe) : 0});
+}
+
+void wait_cross_core_flag(const Call& call, int id) {
+    Core& core = Core::begin_settled();
+    require_range(call, "flagId", id, 0, kCrossCoreIds - 1);
+    core.await(Pipe::S, core.receive(call, id));
+}
+
+}  // namespace mhclab

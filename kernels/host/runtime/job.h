@@ -1,0 +1,54 @@
+// A launch, as the runtime is asked to make it.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <stdexcept>
+#include <vector>
+
+#include "../instructions.h"
+
+namespace mhclab {
+
+namespace timing {
+struct Model;
+}
+
+struct KernelError : std::runtime_error {
+    using std::runtime_error::runtime_error;
+};
+
+struct Chip {
+    int cube_cores, vector_cores;
+    std::array<int64_t, kMemories> capacity;  // physical bytes of each Memory
+    int64_t l2_bytes;
+    double clock_mhz;
+};
+
+// An argument in global memory.
+struct Buffer {
+    uintptr_t start;
+    int64_t bytes;
+    int position;  // among the kernel's parameters
+    bool writable;
+    bool real;             // false for a placeholder: its addresses are made up, and nothing is behind them
+    int64_t chip_address;  // where the model takes it to be, so that times do not depend on the host's allocator
+};
+
+struct Job {
+    std::function<void()> kernel;
+    int64_t blocks;
+    int cubes, vectors;  // cores in each block
+    Chip chip;
+    std::vector<Buffer> buffers;
+    bool moves_data = true;
+    bool checked = false;            // a user's kernel
+    timing::Model* model = nullptr;  // on the sim
+    int threads = 1;
+    std::function<void()> poll;  // called now and then on the calling thread; it may throw, to end the launch
+};
+
+// Throws KernelError if the kernel breaks a rule.
+void run(const Job&);
+
+}  // namespace mhclab

@@ -1,0 +1,148 @@
+// TPipe's buffers, and the queues that order the pipes which use them.
+#include <algorithm>
+
+#include "core.h"
+
+namespace mhclab {
+namespace {
+
+using Holder = PipeState::Holder;
+
+Local deal(Core& core, const Call& call, Memory memory, int64_t bytes, Holder holder) {
+    PipeState& tpipe = core.tpipe;
+    if (!tpipe.open) fail(call, "the TPipe has been destroyed");
+    if (memory == Memory::None) fail(call, "a buffer cannot be in global memory");
+    if (tpipe.slots.size() == PipeState::kMostBuffers)
+        fail(call, "a kernel has at most %d buffers", PipeState::kMostBuffers);
+    const int64_t start = round_up(tpipe.used[int(memory)], alignment_of(memory));
+    Local at = fixed_buffer(call, memory, start, bytes);
+    at.slot = tpipe.slots.size();
+    tpipe.used[int(memory)] = at.end;
+    tpipe.slots.push_back({at, holder, {}, call});
+    return at;
+}
+
+PipeState::Queue& queue_of(Core& core, const Call& call, int queue) {
+    if (size_t(queue) >= core.tpipe.queues.size())
+        fail(call, "queue misuse: InitBuffer was never called for this queue");
+    return core.tpipe.queues[queue];
+}
+
+PipeState::Slot& held_slot(Core& core, const Call& call, const PipeState::Queue& queue, const Local& at) {
+    if (at.slot < queue.first || at.slot >= queue.first + queue.count) {
+        fail(call, "queue misuse: the tensor does not belong to this queue");
+    }
+    PipeState::Slot& slot = core.tpipe.slots[at.slot];
+    if (slot.holder == Holder::Nobody) fail(call, "queue misuse: the tensor has been freed already");
+    if (slot.holder == Holder::Queue) fail(call, "queue misuse: the tensor is still in the queue");
+    return slot;
+}
+
+Local hand_to_kernel(Core& core, const Call& call, PipeState::Slot& slot, Pipe pipe) {
+    slot.holder = Holder::Kernel;
+    slot.taken_at = call;
+    core.await(pipe, slot.signal);
+    return slot.at;
+}
+
+// The memory is about to be dealt out again, so everything that uses it must end first.
+void start_afresh(Core& core, const Call& call) {
+    require_no_held_tensors(core);
+    if (!core.tpipe.slots.empty()) barrier(call, Pipe::ALL);
+    core.tpipe.used = {};
+    core.tpipe.slots.clear();
+    core.tpipe.queues.clear();
+}
+
+}  // namespace
+
+void require_no_held_tensors(const Core& core) {
+    for (const PipeState::Slot& slot : core.tpipe.slots) {
+        if (slot.holder == Holder::Kernel || slot.holder == Holder::Queue) {
+            fail(slot.taken_at, "queue misuse: this tensor is never freed");
+        }
+    }
+}
+
+void open_pipe(const Call& call) {
+    Core& core = Core::begin();
+    if (core.tpipe.open) fail(call, "a kernel can have only one TPipe at a time");
+    start_afresh(core, call);
+    core.tpipe.open = true;
+}
+
+void close_pipe() { Core::current()->tpipe.open = false; }
+
+void reset_pipe(const Call& call) { start_afresh(Core::begin(), call); }
+
+Local fixed_buffer(const Call& call, Memory memory, int64_t address, int64_t bytes) {
+    if (memory == Memory::None) fail(call, "a LocalTensor cannot be in global memory");
+    const int64_t end = address + round_up(bytes, kBlockBytes);
+    const int64_t capacity = Core::current()->job->chip.capacity[int(memory)];
+    if (end > capacity) {
+        fail(call, "buffer overflow: %ld bytes from address %ld need %ld bytes of %s, which has %ld", bytes, address,
+             end, name_of(memory), capacity);
+    }
+    return {address, int32_t(end), memory};
+}
+
+Local new_buffer(const Call& call, Memory memory, int64_t bytes) {
+    return deal(Core::begin(), call, memory, bytes, Holder::NotQueued);
+}
+
+int new_queue(const Call& call, Memory memory, int buffers, int64_t bytes, int depth) {
+    Core& core = Core::begin();
+    require_range(call, "the number of buffers", buffers, 1, PipeState::kMostInQueue);
+    const int first = core.tpipe.slots.size();
+    for (int buffer = 0; buffer < buffers; ++buffer) deal(core, call, memory, bytes, Holder::Nobody);
+    core.tpipe.queues.push_back({first, buffers, depth});
+    return core.tpipe.queues.size() - 1;
+}
+
+Local allocate(const Call& call, int id, Pipe producer) {
+    Core& core = Core::begin();
+    PipeState::Queue& queue = queue_of(core, call, id);
+    for (int tried = 0; tried < queue.count; ++tried) {
+        PipeState::Slot& slot = core.tpipe.slots[queue.first + queue.next];
+        if (++queue.next == queue.count) queue.next = 0;
+        if (slot.holder == Holder::Nobody) return hand_to_kernel(core, call, slot, producer);
+    }
+    fail(call, "queue misuse: all %d of the queue's buffers are in use", queue.count);
+}
+
+void enqueue(const Call& call, int id, const Local& at, Pipe producer) {
+    Core& core = Core::begin();
+    PipeState::Queue& queue = queue_of(core, call, id);
+    PipeState::Slot& slot = held_slot(core, call, queue, at);
+    if (queue.queued >= queue.depth) fail(call, "queue misuse: the queue is full at its depth of %d", queue.depth);
+    queue.waiting[queue.queued++] = at.slot;
+    slot.holder = Holder::Queue;
+    slot.signal = core.signal(producer);
+}
+
+Local dequeue(const Call& call, int id, Pipe consumer) {
+    Core& core = Core::begin();
+    PipeState::Queue& queue = queue_of(core, call, id);
+    if (!queue.queued) fail(call, "queue misuse: the queue is empty");
+    PipeState::Slot& slot = core.tpipe.slots[queue.waiting[0]];
+    std::copy(queue.waiting.begin() + 1, queue.waiting.end(), queue.waiting.begin());
+    --queue.queued;
+    return hand_to_kernel(core, call, slot, consumer);
+}
+
+void release(const Call& call, int id, const Local& at, Pipe consumer) {
+    Core& core = Core::begin();
+    PipeState::Slot& slot = held_slot(core, call, queue_of(core, call, id), at);
+    slot.holder = Holder::Nobody;
+    slot.signal = core.signal(consumer);
+}
+
+QueueState queue_state(const Call& call, int id) {
+    Core& core = Core::begin();
+    const PipeState::Queue& queue = queue_of(core, call, id);
+    const auto first = core.tpipe.slots.begin() + queue.first;
+    const auto idle = [](const PipeState::Slot& slot) { return slot.holder == Holder::Nobody; };
+    return {int(std::count_if(first, first + queue.count, idle)), queue.queued};
+}
+
+}  // namespace mhclab

@@ -1,0 +1,302 @@
+// Deals a launch's blocks to cores, and runs the cores as fibers. On `cpu`, each host thread has its own, and makes
+// another only when all of them are waiting. On the sim there is one for each core of the chip, on one thread, and
+// the one furthest behind in simulated time goes next.
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "core.h"
+#include "fiber.h"
+#include "mailroom.h"
+
+namespace mhclab {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+constexpr auto kPollEvery = std::chrono::milliseconds(50);
+constexpr int kInstructionsBetweenPauses = 4096;
+
+// A core may run this far ahead of the others, which saves most switches and moves times by about as much.
+constexpr double kLeadFraction = 0.005, kLongestLeadNs = 1000;
+
+struct Cancelled {};
+struct Worker;
+
+struct Strand final : Core {
+    void wait_for_turn(double time) override;
+    void send(const Call&, Reach, int flag, const Signal&) override;
+    Signal receive(const Call&, int flag) override;
+    void pause() override;
+
+    static void body(void* self);
+    void leave_for(Fiber&);
+    void stand_in_line(double time);
+
+    Fiber fiber;
+    Worker* worker = nullptr;
+    Identity first_block{};
+    int awaited_flag = 0;
+    Call waiting_at{};
+};
+
+// Strands keep their stacks and memories from one launch to the next.
+using Pool = std::vector<std::unique_ptr<Strand>>;
+
+// What the threads of one launch share.
+struct Shared {
+    const Job& job;
+    const int threads;
+    std::atomic<int64_t> next_core{0};
+    std::atomic<bool> stopping{false};
+
+    std::mutex mutex{};
+    std::condition_variable changed{};
+    Mailroom mailroom{};
+    uint64_t deliveries = 0;
+    int stuck = 0, finished = 0;  // threads
+    std::exception_ptr error{};
+
+    void stop(std::exception_ptr cause) {
+        const std::lock_guard lock(mutex);
+        if (!error) error = std::move(cause);
+        stopping = true;
+        changed.notify_all();
+    }
+};
+
+struct Worker {
+    Shared& shared;
+    Pool& pool;
+    const int index;
+
+    struct Turn {
+        double time;
+        uint64_t ticket;
+        Strand* strand;
+        bool operator<(const Turn& other) const {
+            return time != other.time ? time > other.time : ticket > other.ticket;
+        }
+    };
+    std::vector<Turn> line{};  // a heap
+    std::vector<Strand*> waiting{};
+    Fiber home{};
+    size_t spawned = 0;
+    uint64_t tickets = 0;
+    int64_t taken = 0;
+    Clock::time_point last_poll = Clock::now();
+
+    void enqueue(Strand* strand, double time) {
+        line.push_back({time, tickets++, strand});
+        std::push_heap(line.begin(), line.end());
+    }
+    Strand* dequeue() {
+        std::pop_heap(line.begin(), line.end());
+        Strand* next = line.back().strand;
+        line.pop_back();
+        return Core::current() = next, next;
+    }
+
+    // A mixed block's cores stay together and blocks are dealt in turn, since a thread that took them as they came
+    // would take them all while they wait for each other. Other blocks go to whichever thread is free.
+    std::optional<Identity> take() {
+        const Job& job = shared.job;
+        const int cores = job.cubes + job.vectors;
+        const int64_t number = cores > 1 ? taken++ : shared.next_core++;
+        const int64_t block = cores > 1 ? number / cores * shared.threads + index : number;
+        if (block >= job.blocks || shared.stopping) return std::nullopt;
+        const int within = number % cores;
+        return Identity{block, job.blocks, std::max(0, within - job.cubes), job.vectors, within < job.cubes};
+    }
+
+    bool spawn() {
+        const std::optional<Identity> block = take();
+        if (!block) return false;
+        if (spawned == pool.size()) pool.push_back(std::make_unique<Strand>());
+        Strand& strand = *pool[spawned];
+        strand.job = &shared.job;
+        strand.worker = this;
+        strand.first_block = *block;
+        strand.pipes.reset();
+        if (shared.job.model) strand.pipes.emplace(*shared.job.model, spawned);
+        strand.fiber.prepare(Strand::body, &strand);
+        enqueue(&strand, 0);
+        ++spawned;
+        return true;
+    }
+
+    // With the lock held.
+    void wake() {
+        const auto woken = [&](Strand* strand) {
+            if (!shared.stopping && !shared.mailroom.has(strand->identity, strand->awaited_flag)) return false;
+            return enqueue(strand, 0), true;
+        };
+        waiting.erase(std::remove_if(waiting.begin(), waiting.end(), woken), waiting.end());
+    }
+
+    void poll() {
+        if (index || !shared.job.poll || shared.stopping || Clock::now() - last_poll < kPollEvery) return;
+        try {
+            shared.job.poll();
+        } catch (...) {
+            shared.stop(std::current_exception());
+        }
+        last_poll = Clock::now();
+    }
+
+    // All of this thread's cores wait. Returns when one can go on, or after a while, to poll.
+    void idle() {
+        std::unique_lock lock(shared.mutex);
+        wake();
+        if (!line.empty()) return;
+        if (shared.stuck + shared.finished + 1 == shared.threads) {
+            const Strand& strand = *waiting.front();
+            const std::string what = "deadlock: it waits for cross-core flag " + std::to_string(strand.awaited_flag) +
+                                     ", and every other core has ended or is waiting too";
+            lock.unlock();
+            return shared.stop(std::make_exception_ptr(KernelError(strand.complaint(strand.waiting_at, what))));
+        }
+        const uint64_t seen = shared.deliveries;
+        ++shared.stuck;
+        shared.changed.wait_for(lock, kPollEvery, [&] { return shared.deliveries != seen || shared.stopping; });
+        if (shared.deliveries == seen) --shared.stuck;
+    }
+
+    // Makes every thread that is stuck look again. With the lock held.
+    void announce() {
+        ++shared.deliveries;
+        shared.stuck = 0;
+        shared.changed.notify_all();
+    }
+
+    void work() {
+        const Job& job = shared.job;
+        const size_t cores = job.cubes ? job.chip.cube_cores * (1 + job.vectors) : job.chip.vector_cores;
+        for (;; poll()) {
+            try {
+                while (job.model && spawned < cores && spawn()) continue;
+                if (line.empty() && !job.model) spawn();
+            } catch (...) {
+                shared.stop(std::current_exception());
+            }
+            if (!line.empty()) {
+                home.switch_to(dequeue()->fiber);
+            } else if (!waiting.empty()) {
+                idle();
+            } else {
+                break;
+            }
+        }
+        Core::current() = nullptr;
+        const std::lock_guard lock(shared.mutex);
+        ++shared.finished;
+        announce();
+    }
+
+    void outlast_the_others() {
+        for (;; poll()) {
+            std::unique_lock lock(shared.mutex);
+            if (shared.changed.wait_for(lock, kPollEvery, [&] { return shared.finished == shared.threads; })) return;
+        }
+    }
+};
+
+void Strand::body(void* self) {
+    Strand& strand = *static_cast<Strand*>(self);
+    Worker& worker = *strand.worker;
+    const Job& job = *strand.job;
+    strand.until_pause = kInstructionsBetweenPauses;
+    try {
+        for (std::optional block = strand.first_block; block && !worker.shared.stopping; block = worker.take()) {
+            strand.run_block(*block);
+            if (!strand.pipes) continue;
+            const double end = strand.pipes->finish_block();
+            if (job.cubes + job.vectors > 1 || worker.shared.next_core >= job.blocks) break;
+            strand.stand_in_line(end);  // the next block goes to the core that is free first
+        }
+    } catch (const Cancelled&) {
+    } catch (...) {
+        worker.shared.stop(std::current_exception());
+    }
+    strand.fiber.switch_to(worker.home, true);
+}
+
+void Strand::leave_for(Fiber& next) {
+    if (&next != &fiber) fiber.switch_to(next);
+    if (worker->shared.stopping) throw Cancelled();
+}
+
+void Strand::stand_in_line(double time) {
+    worker->enqueue(this, time);
+    leave_for(worker->dequeue()->fiber);
+}
+
+void Strand::wait_for_turn(double time) {
+    const double lead = std::min(time * kLeadFraction, kLongestLeadNs);
+    if (!worker->line.empty() && worker->line.front().time + lead < time) stand_in_line(time);
+}
+
+void Strand::pause() {
+    until_pause = kInstructionsBetweenPauses;
+    // First in line again, so that when a pause falls changes no simulated time.
+    worker->enqueue(this, -1);
+    leave_for(worker->home);
+}
+
+void Strand::send(const Call& call, Reach reach, int flag, const Signal& signal) {
+    const int cores = job->cubes ? job->chip.cube_cores : job->chip.vector_cores;
+    if (reach == Reach::AllOfOneKind && job->blocks > cores) {
+        fail(call, "deadlock: %ld blocks cannot all meet on %d cores", job->blocks, cores);
+    }
+    const std::lock_guard lock(worker->shared.mutex);
+    worker->shared.mailroom.send(identity, reach, flag, signal);
+    worker->wake();
+    worker->announce();
+}
+
+Signal Strand::receive(const Call& call, int flag) {
+    for (;; leave_for(worker->home)) {
+        const std::lock_guard lock(worker->shared.mutex);
+        if (const std::optional<Signal> signal = worker->shared.mailroom.take(identity, flag)) return *signal;
+        worker->wake();
+        awaited_flag = flag;
+        waiting_at = call;
+        worker->waiting.push_back(this);
+    }
+}
+
+}  // namespace
+
+void run(const Job& job) {
+    if (job.blocks < 1 || job.blocks > 65535) {
+        throw KernelError("a launch takes 1 to 65535 blocks, not " + std::to_string(job.blocks));
+    }
+    if (job.cubes && job.vectors && job.blocks > job.chip.cube_cores) {
+        throw KernelError("a mixed kernel cannot launch " + std::to_string(job.blocks) + " blocks on " +
+                          std::to_string(job.chip.cube_cores) + " cube cores");
+    }
+    // Threads last for one launch, and pools belong to the calling thread, so a fork or a second caller needs no care.
+    static thread_local std::vector<Pool> pools;
+    const int threads = job.model ? 1 : std::clamp<int64_t>(job.threads, 1, job.blocks);
+    if (pools.size() < size_t(threads)) pools.resize(threads);
+    Shared shared{job, threads};
+    std::vector<std::thread> helpers;
+    for (int index = 1; index < threads; ++index) {
+        try {
+            helpers.emplace_back([&shared, &pool = pools[index], index] { Worker{shared, pool, index}.work(); });
+        } catch (const std::system_error&) {
+            shared.stop(std::current_exception());
+            const std::lock_guard lock(shared.mutex);
+            ++shared.finished;
+        }
+    }
+    Worker first{shared, pools[0], 0};
+    first.work();
+    first.outlast_the_others();
+    for (std::thread& helper : helpers) helper.join();
+    if (shared.error) std::rethrow_exception(shared.error);
+}
+
+}  // namespace mhclab

@@ -1,0 +1,12 @@
+#include "lanes.h"
+
+#define MHCLAB_QUOTED(name) #name
+#define MHCLAB_NAME_OF(macro) MHCLAB_QUOTED(macro)
+
+namespace mhclab::simd::MHCLAB_ISA {
+
+extern const Routines table = {
+    MHCLAB_NAME_OF(MHCLAB_ISA), elementwise, cast, copy_past_cache, transpose_fractal, multiply, drain,
+};
+
+}

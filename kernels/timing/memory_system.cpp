@@ -1,0 +1,73 @@
+#include "memory_system.h"
+
+#include <numeric>
+
+namespace mhclab::timing {
+namespace {
+
+constexpr int64_t kSectorBytes = 32, kSectors = kLineBytes / kSectorBytes;
+
+// A request covers a power of two of sectors, starts at a multiple of its size, and stays inside one line.
+// This many cover the sectors [from, to) of a line.
+constexpr auto kRequests = [] {
+    std::array<std::array<uint8_t, kSectors + 1>, kSectors> table{};
+    for (int from = 0; from < kSectors; ++from) {
+        for (int to = from; to <= kSectors; ++to) {
+            for (int at = from; at < to; ++table[from][to]) {
+                int size = kSectors;
+                while (at % size || at + size > to) size /= 2;
+                at += size;
+            }
+        }
+    }
+    return table;
+}();
+
+void add_rows(MemorySystem::Service& service, uint64_t address, uint64_t bytes, int64_t rows) {
+    const uint64_t from = address % kLineBytes / kSectorBytes;
+    const uint64_t to = (address % kLineBytes + bytes + kSectorBytes - 1) / kSectorBytes;
+    const int64_t requests = to <= kSectors
+                                 ? kRequests[from][to]
+                                 : kRequests[from][kSectors] + to / kSectors - 1 + kRequests[0][to % kSectors];
+    service.requests += rows * requests;
+    if (address % kSectorBytes) service.misaligned_lines += rows * ((to + kSectors - 1) / kSectors);
+}
+
+}  // namespace
+
+MemorySystem::Service MemorySystem::serve(Transfer t, int core, double start) {
+    const int64_t bytes = t.rows * t.bytes;
+    if (t.pitch == t.bytes) t.rows = 1, t.bytes = bytes;
+    (t.write ? written_bytes : read_bytes) += bytes;
+
+    // Rows start at the same place in their line again after `period` of them.
+    Service service;
+    const int64_t period = t.rows == 1 ? 1 : kLineBytes >> __builtin_ctzll(t.pitch | kLineBytes);
+    const int shift = __builtin_ctzll(period);
+    for (int64_t row = 0; row < std::min(period, t.rows); ++row) {
+        add_rows(service, t.address + row * t.pitch, t.bytes, (t.rows - row + period - 1) >> shift);
+    }
+
+    InFlight& last = in_flight[uint64_t(t.address) * 0x9e3779b97f4a7c15 >> 56];
+    const double alone = std::max(bytes / p.l2_gbps, service.requests * p.l2_request_ns);
+    const bool conflict = last.address == t.address && last.core != core && start < last.end &&
+                          last.start < start + alone + p.l2_latency_ns;
+    service.served = l2.book(start, alone + (conflict ? service.requests * p.l2_conflict_ns : 0));
+
+    if (cache) {
+        const auto [fetched, written_back] = cache->access(t);
+        // What bypasses L2 moves only the bytes asked for, not whole lines.
+        const int64_t most = t.bypass_l2 ? bytes : INT64_MAX;
+        const int64_t in = std::min(fetched * kLineBytes, most), out = std::min(written_back * kLineBytes, most);
+        if (in + out) {
+            service.served = std::max(service.served, hbm.book(start, in / p.hbm_read_gbps + out / p.hbm_write_gbps));
+        }
+        service.missed_lines = (in + kLineBytes - 1) / kLineBytes;
+        hbm_read_bytes += in;
+        hbm_written_bytes += out;
+    }
+    last = {t.address, core, start, service.served + p.l2_latency_ns};
+    return service;
+}
+
+}  // namespace mhclab::timing

@@ -1,0 +1,35 @@
+// One launch on the modelled chip: what its cores share, and what is recorded of it. Times are in ns.
+#pragma once
+
+#include <vector>
+
+#include "../host/instructions.h"
+#include "memory_system.h"
+
+namespace mhclab::timing {
+
+// A stretch in which one pipe worked. It holds several instructions if they are shorter than the resolution.
+struct Event {
+    int core;
+    Pipe pipe;
+    Call call;  // the first of them
+    double start, end, busy;
+    int64_t instructions;
+};
+
+struct Model {
+    Model(const Parameters& parameters, double clock_mhz, L2Cache* cache)
+        : p(parameters), cycle_ns(1000 / clock_mhz), memory(parameters, cache) {}
+
+    const Parameters& p;
+    const double cycle_ns;
+    MemorySystem memory;
+
+    double end = 0, launch_ns = 0;
+    int64_t instructions = 0, multiply_adds = 0;
+
+    double resolution = -1;  // events are recorded unless this is negative
+    std::vector<Event> events;
+};
+
+}  // namespace mhclab::timing

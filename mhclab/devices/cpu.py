@@ -1,0 +1,64 @@
+"""The `cpu` device: a kernel's blocks on all of the host's cores."""
+
+import platform
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+from weakref import WeakValueDictionary
+
+import numpy as np
+
+from mhclab import _native, arguments, chips  # type: ignore[attr-defined]
+from mhclab.devices import host
+from mhclab.devices.device import CACHES, Cache, Device
+from mhclab.devices.launch import Argument, Launch, Placeholder
+
+_HARMLESS_BYTE = 0x3C  # repeated, an ordinary small number in every type
+
+# Variants that are timed together get the same memory, so that where it lies favours none of them.
+_stand_ins: WeakValueDictionary[tuple[int, int], np.ndarray[Any, Any]] = WeakValueDictionary()
+
+
+def _with_memory(position: int, argument: Argument) -> Argument:
+    if not isinstance(argument, Placeholder):
+        return argument
+    array = _stand_ins.get((position, argument.nbytes))
+    if array is None:
+        array = _stand_ins[position, argument.nbytes] = np.full(argument.nbytes, _HARMLESS_BYTE, np.uint8)
+    return array
+
+
+class Cpu(Device):
+    """Its times are real, and are this host's: they say nothing about an Ascend chip."""
+
+    name = "cpu"
+    source = "measured"
+
+    def __init__(self, chip: chips.ChipSpec = None) -> None:
+        self.chip = chips.chip(chip)
+
+    @property
+    def fingerprint(self) -> str:
+        return f"cpu {platform.node()} {platform.machine()} {_native.simd} ×{host.threads()} {host.build_digest()}"
+
+    def run(self, launch: Launch) -> None:
+        host.compute(launch)
+
+    @contextmanager
+    def timer(self, launch: Launch, cache: Cache) -> Iterator[Callable[[], float]]:
+        cold = arguments.choice("cache", cache, CACHES) == "cold"
+        request = host.request(launch, tuple(_with_memory(*pair) for pair in enumerate(launch.arguments)))
+        threads = host.threads()
+        request.compute(threads)
+
+        def sample() -> float:
+            if cold:
+                request.evict()
+            else:
+                request.compute(threads)  # another variant may have run since the last sample
+            start = time.perf_counter_ns()
+            request.compute(threads)
+            return (time.perf_counter_ns() - start) / 1000
+
+        yield sample

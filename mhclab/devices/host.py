@@ -1,0 +1,90 @@
+"""The host runtime, which both `cpu` and the sim launch kernels on."""
+
+import ctypes
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mhclab import _native  # type: ignore[attr-defined]
+from mhclab.chips import Chip
+from mhclab.chips.profile import BUFFERS
+from mhclab.devices import builds
+from mhclab.devices.launch import Argument, Kernel, Launch, Placeholder, Resident, Workspace
+
+RUNTIME = Path(_native.__file__).with_name("libmhclab_runtime.so")
+KERNELS = RUNTIME.with_name("libmhclab_kernels.so")
+CORES_IN_BLOCK = {"vector": (0, 1), "cube": (1, 0), "mixed": (1, 2)}  # cube cores, vector cores
+
+_thread = threading.local()
+
+
+@cache
+def build_digest() -> str:
+    return builds.digest(RUNTIME, KERNELS)
+
+
+def threads() -> int:
+    return len(os.sched_getaffinity(0))
+
+
+@contextmanager
+def stopped_by(event: threading.Event) -> Iterator[None]:
+    """Ctrl-C reaches only the main thread. Within this, setting the event does the same to this thread's kernels."""
+    _thread.stop = event
+    try:
+        yield
+    finally:
+        del _thread.stop
+
+
+def _poll() -> None:
+    """Called while a kernel runs. Merely entering Python lets a pending Ctrl-C be raised."""
+    if hasattr(_thread, "stop") and _thread.stop.is_set():
+        raise KeyboardInterrupt
+
+
+@lru_cache(maxsize=1024)
+def _entry(library: Path, name: str) -> int:
+    return ctypes.addressof(ctypes.c_char.in_dll(ctypes.CDLL(str(library)), f"mhclab_entry_{name}"))
+
+
+def entry(kernel: Kernel) -> int:
+    return _entry(kernel.library, kernel.name)
+
+
+@lru_cache(maxsize=256)
+def _native_chip(chip: Chip) -> Any:
+    chip.require_vector_cores("an AscendC kernel for separate cube and vector cores")
+    sizes = [getattr(chip, name) for name in BUFFERS]
+    return _native.Chip(chip.cube_cores, chip.vector_cores, sizes, chip.l2_bytes, chip.clock_mhz)
+
+
+def request(launch: Launch, arguments: tuple[Argument, ...] | None = None) -> Any:
+    """The launch as the runtime takes it. Workspaces get memory unless bulk data is missing anyway."""
+    values: list[Any] = list(launch.arguments if arguments is None else arguments)
+    outputs = launch.outputs
+    kinds = set(map(type, values))
+    if Resident in kinds:
+        raise ValueError("a tensor is on a card, so the device must be that card")
+    if Workspace in kinds:
+        scratch = tuple(position for position, value in enumerate(values) if type(value) is Workspace)
+        outputs += scratch
+        if Placeholder not in kinds:
+            for position in scratch:
+                values[position] = np.empty(values[position].nbytes, np.uint8)
+    kernel = launch.kernel
+    cubes, vectors = CORES_IN_BLOCK[kernel.kind]
+    chip = _native_chip(launch.chip)
+    return _native.Request(
+        entry(kernel), cubes, vectors, launch.blocks, tuple(values), outputs, chip, not kernel.trusted, _poll
+    )
+
+
+def compute(launch: Launch) -> None:
+    request(launch).compute(threads())

@@ -1,0 +1,59 @@
+"""The `sim` device: a kernel's instruction stream, scheduled on a model of the chip."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from mhclab import arguments, chips
+from mhclab.devices import host
+from mhclab.devices.device import CACHES, Cache, Device
+from mhclab.devices.launch import Launch
+from mhclab.devices.timing import Timing, TimingSpec, timing_for
+
+
+class Sim(Device):
+    """`noise` scatters each sample by that fraction, to stand in for a real device when a method is tested."""
+
+    source = "simulated"
+
+    def __init__(self, chip: chips.ChipSpec = None, timing: TimingSpec = None, noise: float = 0.0, seed: int = 0):
+        if not 0 <= noise < 1:
+            raise ValueError(f"noise must be a fraction from 0 to 1, not {noise!r}")
+        self.chip = chips.chip(chip)
+        self.chip.require_vector_cores("the timing model")
+        self.timing = timing_for(self.chip, timing)
+        self.name = f"sim:{self.chip.name}"
+        self.caveat = self.timing.caveat(self.chip)
+        self.noise, self.seed = noise, arguments.size("seed", seed, least=0)
+        self.exact = not noise
+        self._random = np.random.default_rng(self.seed) if noise else None
+
+    def with_timing(self, timing: Timing) -> "Sim":
+        return Sim(self.chip, timing, self.noise, self.seed)
+
+    @property
+    def fingerprint(self) -> str:
+        settings = repr((self.chip.facts, self.timing.values, self.noise, self.seed))
+        return f"sim {hashlib.sha256(settings.encode()).hexdigest()[:24]} {host.build_digest()}"
+
+    def run(self, launch: Launch) -> None:
+        host.compute(launch)
+
+    def simulate(self, launch: Launch, cache: Cache = "cold", resolution_us: float | None = None) -> dict[str, Any]:
+        """The time and the traffic. With a resolution, also each pipe's events; shorter ones are merged."""
+        warm = arguments.choice("cache", cache, CACHES) == "warm"
+        resolution_ns = -1 if resolution_us is None else resolution_us * 1000
+        return host.request(launch).simulate(self.timing.native, warm, resolution_ns)
+
+    def time(self, launch: Launch, cache: Cache = "cold") -> float:
+        """In simulated µs, without noise."""
+        return self.simulate(launch, cache)["time_us"]
+
+    @contextmanager
+    def timer(self, launch: Launch, cache: Cache) -> Iterator[Callable[[], float]]:
+        time_us = self.time(launch, cache)
+        random = self._random
+        yield lambda: time_us * random.lognormal(0, self.noise) if random else time_us

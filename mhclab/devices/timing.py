@@ -1,0 +1,150 @@
+"""A set of timing parameters, with their intervals and the chips that they were calibrated on."""
+
+import dataclasses
+import math
+import os
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from mhclab import _native, arguments, markup  # type: ignore[attr-defined]
+from mhclab.chips import Chip
+from mhclab.devices.timing_parameters import PARAMETERS
+from mhclab.paths import DATA
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float  # the 95 % interval
+    high: float
+    identified: bool = False  # by the data; otherwise the interval is mostly what was assumed beforehand
+
+
+def ceiling(name: str) -> float:
+    return 1.0 if PARAMETERS[name][0] == "fraction" else 1e9
+
+
+@dataclass(frozen=True, repr=False)
+class Timing:
+    estimates: Mapping[str, Estimate]
+    chips: tuple[str, ...] = ()  # those that it was calibrated on
+    evidence: str = ""  # what it was calibrated on
+
+    def __post_init__(self) -> None:
+        arguments.refuse_unknown("the timing model has no parameter", self.estimates, PARAMETERS)
+        if missing := [name for name in PARAMETERS if name not in self.estimates]:
+            raise ValueError(f"timing parameters are missing: {', '.join(missing)}")
+        for name, (value, low, high, _) in self.estimates.items():
+            if not 1e-6 <= low <= value <= high <= ceiling(name):
+                raise ValueError(f"{name} needs 1e-06 ≤ low ≤ value ≤ high ≤ {ceiling(name):g}: {low}, {value}, {high}")
+
+    @cached_property
+    def values(self) -> dict[str, float]:
+        return {name: float(self.estimates[name].value) for name in PARAMETERS}
+
+    @cached_property
+    def native(self) -> Any:
+        return _native.Parameters(self.values)
+
+    @property
+    def unidentified(self) -> list[str]:
+        """The parameters that the data could not fix."""
+        return [name for name in PARAMETERS if not self.estimates[name].identified]
+
+    def caveat(self, chip: Chip) -> str:
+        if chip.name in self.chips:
+            return ""
+        borrowed = f": the timing is that of {self.chips[0]}" if self.chips else ""
+        return f"{chip.name} was never calibrated{borrowed}"
+
+    def replace(self, **values: float) -> "Timing":
+        """With some values changed. An interval widens where it must, to hold its new value."""
+        arguments.refuse_unknown("the timing model has no parameter", values, PARAMETERS)
+        changed = {
+            name: old._replace(value=value, low=min(old.low, value), high=max(old.high, value))
+            for name, value in values.items()
+            for old in [self.estimates[name]]
+        }
+        return dataclasses.replace(self, estimates={**self.estimates, **changed})
+
+    def perturbed(self, fraction: float, seed: int = 0) -> "Timing":
+        """Every value off by up to this fraction, either way: a chip that the model has not seen."""
+        if not 0 <= fraction < 1:
+            raise ValueError(f"fraction must be from 0 to 1, not {fraction!r}")
+        factors = np.random.default_rng(seed).uniform(1 - fraction, 1 + fraction, len(PARAMETERS)).tolist()
+        pairs = zip(self.values.items(), factors, strict=True)
+        return self.replace(**{name: min(value * factor, ceiling(name)) for (name, value), factor in pairs})
+
+    def draws(self, count: int, seed: int = 0) -> list["Timing"]:
+        """Plausible sets: each parameter by itself, log-normal with its interval as the central 95 %, and kept in it."""
+        scores = np.random.default_rng(seed).normal(size=(arguments.size("count", count, 0, 10_000), len(PARAMETERS)))
+
+        def drawn(name: str, score: float) -> float:
+            value, low, high, _ = self.estimates[name]
+            return min(max(value * math.pow((high if score > 0 else low) / value, abs(score) / 1.96), low), high)
+
+        return [self.replace(**{n: drawn(n, s) for n, s in zip(PARAMETERS, row, strict=True)}) for row in scores]
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        from mhclab.devices.timing_file import write
+
+        return write(self, path)
+
+    def to_frame(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        rows = [(name, *self.estimates[name], *PARAMETERS[name]) for name in PARAMETERS]
+        return pd.DataFrame(rows, columns=["name", *Estimate._fields, "unit", "meaning"]).set_index("name")
+
+    def __hash__(self) -> int:
+        return hash(tuple(self.values.values()))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Timing, (dict(self.estimates), self.chips, self.evidence)
+
+    def __repr__(self) -> str:
+        fixed = len(PARAMETERS) - len(self.unidentified)
+        return f"<timing of {', '.join(self.chips) or 'no chip'}: {fixed} of {len(PARAMETERS)} parameters identified>"
+
+    def _repr_html_(self) -> str:
+        rows = [
+            (name, f"{e.value:.4g}", f"{e.low:.3g} to {e.high:.3g}", unit, "yes" if e.identified else "no", meaning)
+            for name, (unit, meaning) in PARAMETERS.items()
+            for e in [self.estimates[name]]
+        ]
+        table = markup.table(rows, ("parameter", "value", "95 % interval", "unit", "fixed by the data", "meaning"))
+        return markup.card(f"Timing of {', '.join(self.chips) or 'no chip'}", table, aside=self.evidence)
+
+
+TimingSpec = Timing | str | os.PathLike[str] | None
+
+
+@cache
+def shipped(name: str) -> Timing:
+    content = tomllib.loads((DATA / "timing" / f"{name}.toml").read_text(encoding="utf-8"))
+    estimates = {name: Estimate(**entry) for name, entry in content["parameters"].items()}
+    return Timing(estimates, tuple(content["chips"]), content["evidence"])
+
+
+def timing_for(chip: Chip, spec: TimingSpec = None) -> Timing:
+    """From a file; or else the shipped set of the chip's family, or that of A2."""
+    if isinstance(spec, Timing):
+        return spec
+    if spec is None:
+        return shipped(chip.family if chip.family in _shipped_names() else "A2")
+    from mhclab.devices.timing_file import read
+
+    return read(spec)
+
+
+@cache
+def _shipped_names() -> set[str]:
+    return {path.stem for path in (DATA / "timing").glob("*.toml")}
