@@ -6,7 +6,10 @@ from typing import Any
 # Loaded on first use: finding a threshold need not wait for the optimisers that other fits import.
 _HOMES = {
     "Threshold": "threshold_result",
+    "BandwidthFit": "bandwidth_result",
+    "LatencyRate": "latency_rate",
     "bandwidth": "bandwidth_model",
+    "bandwidth_design": "bandwidth_points",
     "threshold": "threshold_search",
 }
 __all__ = [*_HOMES]
