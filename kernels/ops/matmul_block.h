@@ -41,8 +41,9 @@ class BlockMatmul {
         pipe.InitBuffer(b0_, 2 * plan.n1 * plan.k0 * sizeof(T));
         pipe.InitBuffer(c0_, plan.m1 * plan.n1 * sizeof(float));
         for (int32_t stage = 0; stage < 2; ++stage) {
+            l0_free_[stage] = pipe.AllocEventID<HardEvent::M_MTE1>();  // the TPipe itself holds the first three
             SetFlag<HardEvent::MTE1_MTE2>(stage);
-            SetFlag<HardEvent::M_MTE1>(stage);
+            SetFlag<HardEvent::M_MTE1>(l0_free_[stage]);
         }
     }
 
@@ -77,7 +78,7 @@ class BlockMatmul {
         Flush();
         for (int32_t stage = 0; stage < 2; ++stage) {
             WaitFlag<HardEvent::MTE1_MTE2>(stage);
-            WaitFlag<HardEvent::M_MTE1>(stage);
+            WaitFlag<HardEvent::M_MTE1>(l0_free_[stage]);
         }
     }
 
@@ -142,7 +143,7 @@ class BlockMatmul {
             params.unitFlag = step.last && last_of_step ? kLastOfTile : kMoreToCome;
             const LocalTensor<T> a = a0_.template Get<T>()[l0_stage_ * plan_.m1 * plan_.k0];
             const LocalTensor<T> b = b0_.template Get<T>()[l0_stage_ * plan_.n1 * plan_.k0];
-            WaitFlag<HardEvent::M_MTE1>(l0_stage_);
+            WaitFlag<HardEvent::M_MTE1>(l0_free_[l0_stage_]);
             ToL0(a, A1(l1_stage), true, plan_.a.k_inner, step.rows, step.depth, k, params.k);
             ToL0(b, B1(l1_stage), false, plan_.b.k_inner, step.cols, step.depth, k, params.k);
             if (last_of_step) SetFlag<HardEvent::MTE1_MTE2>(l1_stage);
@@ -150,7 +151,7 @@ class BlockMatmul {
             WaitFlag<HardEvent::MTE1_M>(l0_stage_);
             Mmad(c0_.template Get<float>(), a, b, params);
             if (few_fractals) PipeBarrier<PIPE_M>();  // or the next product would read sums that are not yet written
-            SetFlag<HardEvent::M_MTE1>(l0_stage_);
+            SetFlag<HardEvent::M_MTE1>(l0_free_[l0_stage_]);
         }
         if (step.last) Write(step);
     }
@@ -179,6 +180,7 @@ class BlockMatmul {
     TBuf<TPosition::A2> a0_;
     TBuf<TPosition::B2> b0_;
     TBuf<TPosition::CO1> c0_;
+    TEventID l0_free_[2];
     int32_t l1_stage_ = 0, l0_stage_ = 0;
     Step pending_{0, 0, 0, false, false, {nullptr, 0, false}};
 };

@@ -26,6 +26,9 @@ class Device(ABC):
     def fingerprint(self) -> str:
         """Everything besides the launch that its time depends on: hardware, compiler, runtime, timing parameters."""
 
+    def prepare(self, launch: Launch) -> None:  # noqa: B027
+        """Build and load what the launch needs, without running it."""
+
     @abstractmethod
     def run(self, launch: Launch) -> None:
         """Compute the launch's outputs, in place."""

@@ -22,7 +22,9 @@ class _File(Document):
 def read(path: AnyPath) -> Timing:
     content = read_toml(path, _File)
     estimates = {
-        name: Estimate(e.value, e.value if e.low is None else e.low, e.value if e.high is None else e.high, e.identified)
+        name: Estimate(
+            e.value, e.value if e.low is None else e.low, e.value if e.high is None else e.high, e.identified
+        )
         for name, e in content.parameters.items()
     }
     try:

@@ -47,7 +47,9 @@ class DequantBiasCase(Case):
         def made(name: str, dims: tuple[int, ...], dtype: str) -> Any:
             if name == "y":
                 return checking.unwritten(dims, dtype)
-            return rng.integers(-30000, 30000, dims, np.int32) if dtype == "int32" else checking.uniform(rng, dims, dtype)
+            return (
+                rng.integers(-30000, 30000, dims, np.int32) if dtype == "int32" else checking.uniform(rng, dims, dtype)
+            )
 
         return {name: made(name, *description) for name, description in self.tensors.items()}
 
@@ -93,7 +95,10 @@ def dequant_bias(
     x = Tensor("x", x, ("int32",), "m, n").dense()
     m, n = x.shape
     given = {"x": x, "weight_scale": Tensor("weight_scale", weight_scale, OUTPUT_DTYPES, "n")}
-    for name, value, dtypes, axis in (("activate_scale", activate_scale, ("float32",), "m"), ("bias", bias, ITEM_BYTES, "n")):
+    for name, value, dtypes, axis in (
+        ("activate_scale", activate_scale, ("float32",), "m"),
+        ("bias", bias, ITEM_BYTES, "n"),
+    ):
         if value is not None and getattr(value, "shape", None) != (0,):  # an empty vector counts as absent
             given[name] = Tensor(name, value, dtypes, axis)
     for name, tensor in given.items():

@@ -34,7 +34,9 @@ class MhcPostCase(Case):
         if "blocks" in decision.forced:
             if blocks > built_in.MOST_BLOCKS:
                 raise DoesNotFit(f"blocks is {blocks}, and a launch takes at most {built_in.MOST_BLOCKS}")
-        elif blocks > built_in.MOST_BLOCKS or task_count(decision.codes, decision.plan.strategy, decision.tile) >= 2**32:
+        elif (
+            blocks > built_in.MOST_BLOCKS or task_count(decision.codes, decision.plan.strategy, decision.tile) >= 2**32
+        ):
             blocks = chip.vector_cores  # upstream's count cannot be launched, or has wrapped
         self.plan = {"strategy": decision.strategy, "tile": decision.tile, "blocks": blocks}
 

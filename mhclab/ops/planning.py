@@ -27,7 +27,9 @@ def decide(rule: Rule, shape: Mapping[str, Any], forced: Mapping[str, Any], chip
     return decision
 
 
-def remembered(case: Callable[..., C], rule: Rule, shape: dict[str, Any], forced: dict[str, Any], chip: Chip, constants: Any) -> C:
+def remembered(
+    case: Callable[..., C], rule: Rule, shape: dict[str, Any], forced: dict[str, Any], chip: Chip, constants: Any
+) -> C:
     """`case(shape, forced, chip, constants)`, planned only once for calls that repeat and force nothing."""
     if any(value is not None for value in forced.values()):
         return case(shape, forced, chip, constants)
