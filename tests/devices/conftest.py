@@ -11,14 +11,14 @@ from pathlib import Path
 
 import pytest
 
-from mhclab import _native, paths
+from mhclab import paths
 from mhclab.devices import builds
+from mhclab.devices.host import RUNTIME
 from mhclab.devices.npu import card, cards, timing
 
 SOURCES = Path(__file__).parent / "stand_in"
 # .ci/acl-headers points this at the vendor's own headers.
 HEADERS = Path(os.environ.get("MHCLAB_TEST_ACL_HEADERS") or SOURCES / "include")
-RUNTIME = Path(_native.__file__).with_name("libmhclab_runtime.so")
 VERSIONS = ("8.1.RC1", "9.0.0")
 PLATFORM = """[version]
 SoC_version=StandIn910B
@@ -122,5 +122,7 @@ def stand_in(stand_in_root, monkeypatch):
 
 @pytest.fixture(params=VERSIONS)
 def each_cann(stand_in, request):
+    if request.param.startswith("8") and not (shutil.which("cmake") and shutil.which("make")):
+        pytest.skip("the recipe for CANN 8 needs cmake and make")
     stand_in.use(request.param)
     return stand_in

@@ -18,7 +18,7 @@ import pytest
 
 from mhclab import DoesNotFit, KernelError, chips
 from mhclab.devices import builds
-from mhclab.devices.launch import Kernel, Launch, Placeholder, Resident
+from mhclab.devices.launch import Kernel, Launch, Placeholder, Resident, Workspace
 from mhclab.devices.npu import AclError, Npu, card, cards, timing
 
 SAMPLES = Path(__file__).with_name("samples.cpp")
@@ -87,9 +87,9 @@ def test_arrays_that_overlap_here_overlap_on_the_card(stand_in):
         (launch("absent"), ValueError, "no kernel 'absent'"),
         (scaling(None, np.broadcast_to(np.float32(0), 4), 0), ValueError, "read-only"),
         (scaling(Resident(64, 4, card=1), None, 0), ValueError, "x is on npu:1"),
-        (scaling(np.ones(4), Placeholder(2**40), 0), DoesNotFit, "no room for 1 TiB"),
-        (replace(timed(), chip=chips.chip().replace(ub_bytes=2**18)), DoesNotFit, "ub_bytes = 262144"),
-        (launch("roll_call", None, blocks=5, kind="mixed"), DoesNotFit, "npu:0 has 4, not 5"),
+        (scaling(np.ones(4), Workspace(2**40), 0), DoesNotFit, "no room for 1 TiB"),
+        (replace(scaling(None, None, 0), chip=chips.chip().replace(ub_bytes=2**18)), DoesNotFit, "ub_bytes = 262144"),
+        (launch("roll_call", None, blocks=5, kind="mixed"), KernelError, "5 blocks on 4 cores"),
         (scaling(np.ones(1, np.float32), np.ones(1, np.float32), 9), KernelError, "ACL error 507035.*out of range"),
     ],
 )
@@ -245,20 +245,20 @@ def test_the_stand_in_cannot_be_chosen_by_accident(stand_in, monkeypatch):
 
 def test_what_is_missing_is_named(stand_in, monkeypatch, tmp_path):
     with pytest.raises(OSError, match="no npu:2: this process can see 2 cards"):
-        Npu(2).run(timed())
+        Npu(2).run(scaling(None, None, 0))
     monkeypatch.setenv("ASCEND_HOME_PATH", str(tmp_path))
     with pytest.raises(OSError, match="not a CANN toolkit"):
-        Npu().run(timed())
+        Npu().run(scaling(None, None, 0))
     record = next((stand_in.root / "9.0.0").glob("*/*.info")).relative_to(stand_in.root / "9.0.0")
     (tmp_path / record).parent.mkdir()
     for version, message in (("7.0.1", "too old"), ("8.0.0", "is the driver installed")):
         (tmp_path / record).write_text(f"version={version}\n")
         with pytest.raises(OSError, match=message):
-            Npu().run(timed())
+            Npu().run(scaling(None, None, 0))
     monkeypatch.delenv("ASCEND_HOME_PATH")
     monkeypatch.setenv("HOME", str(tmp_path))
     (tmp_path / "Ascend/cann").mkdir(parents=True)
     (tmp_path / "Ascend/cann/set_env.sh").touch()
     with pytest.raises(OSError, match=r"source .*Ascend/cann/set_env\.sh"):
-        Npu().run(timed())
+        Npu().run(scaling(None, None, 0))
     assert cards() == []

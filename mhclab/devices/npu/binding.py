@@ -57,6 +57,8 @@ class Binding:
         for position, array in sorted(arrays.items(), key=lambda item: item[1].ctypes.data):
             if position in self._launch.outputs and not array.flags.writeable:
                 raise ValueError(f"argument {position} of {self._launch.kernel.name} is an output, but is read-only")
+            if any(step < 0 and size > 1 for step, size in zip(array.strides, array.shape, strict=True)):
+                raise ValueError(f"argument {position} of {self._launch.kernel.name} runs backwards")
             low, high, members = array.ctypes.data, array.ctypes.data + span_bytes(array), [position]
             if regions and low < regions[-1][1]:
                 low, earlier_high, earlier = regions.pop()

@@ -6,14 +6,14 @@ import dataclasses
 import os
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from ctypes import byref, c_bool, c_float, c_int32, c_int64, c_size_t, c_uint32, c_void_p
 from functools import cached_property
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from mhclab import chips
+from mhclab.devices.launch import Kernel
 from mhclab.devices.npu import launchers, recipes
 from mhclab.devices.npu.toolkit import FIRST_WITH_ASC, Toolkit, Unavailable, find
 from mhclab.devices.signatures import Signature
@@ -83,7 +83,7 @@ class Card:
     def __init__(self, acl: _Acl, index: int) -> None:
         self._acl, self.toolkit, self.index, self.handle = acl, acl.toolkit, index, c_void_p()
         self._lock = threading.RLock()
-        self._launchers: dict[object, Launcher] = {}
+        self._launchers: dict[tuple[Kernel, bool], Launcher] = {}
         self._scratch: dict[tuple[object, int], _Scratch] = {}
         self.last_busy = float("-inf")  # when a timing last kept it busy, on the monotonic clock
         name, cubes, vectors = ctypes.create_string_buffer(256), c_int64(), c_int64()
@@ -117,13 +117,13 @@ class Card:
                     self._idle_within(GRACE_MS)
                 raise
 
-    def launcher(self, source: Path, name: str, digest: str, defines: Sequence[str], printing: bool) -> Launcher:
-        key = (source, name, digest, defines, printing)
-        if key not in self._launchers:
-            unit = launchers.unit(source, name, defines, one_type_per_file=self.toolkit.release < FIRST_WITH_ASC)
-            path = recipes.kernel_library(self.toolkit, self.soc_name, self.chip.arch, unit.text, digest, printing)
-            self._launchers[key] = Launcher(ctypes.CDLL(str(path))[unit.symbol], unit.signature)
-        return self._launchers[key]
+    def launcher(self, kernel: Kernel, printing: bool) -> Launcher:
+        if (kernel, printing) not in self._launchers:
+            toolkit = self.toolkit
+            unit = launchers.unit(kernel.source, kernel.name, kernel.defines, toolkit.release < FIRST_WITH_ASC)
+            path = recipes.kernel_library(toolkit, self.soc_name, self.chip.arch, unit.text, kernel.digest, printing)
+            self._launchers[kernel, printing] = Launcher(ctypes.CDLL(str(path))[unit.symbol], unit.signature)
+        return self._launchers[kernel, printing]
 
     @contextmanager
     def memory(self, nbytes: int) -> Iterator[int]:

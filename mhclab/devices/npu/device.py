@@ -9,12 +9,12 @@ from mhclab.chips import Chip, ChipSpec
 from mhclab.chips.profile import BUFFERS
 from mhclab.devices import builds
 from mhclab.devices.device import CACHES, Cache, Device
-from mhclab.devices.launch import Launch
+from mhclab.devices.launch import Launch, Placeholder
 from mhclab.devices.npu import recipes, timing
 from mhclab.devices.npu.binding import Binding
 from mhclab.devices.npu.card import Card, open_card
 from mhclab.devices.npu.toolkit import driver_version
-from mhclab.errors import DoesNotFit
+from mhclab.errors import DoesNotFit, KernelError
 
 MOST_BLOCKS = 65535
 
@@ -41,7 +41,16 @@ class Npu(Device):
         method = builds.digest(card.chip.facts, card.toolkit.stamp, recipes.own_digest(), Path(timing.__file__))
         return f"{card.soc_name}, CANN {card.toolkit.version}, driver {driver_version()}, {method}"
 
+    def prepare(self, launch: Launch) -> None:
+        card = open_card(self.index)
+        with card.turn():
+            for printing in {False, not launch.kernel.trusted}:
+                card.launcher(launch.kernel, printing)
+            card.launcher(timing.upkeep_kernel("mhclab_keep_busy"), printing=False)
+
     def run(self, launch: Launch) -> None:
+        if any(isinstance(argument, Placeholder) for argument in launch.arguments):
+            raise ValueError("a launch with placeholders can only be timed")
         card = open_card(self.index)
         with _holding(card) as held, card.turn():
             binding = _bind(card, launch, held, printing=not launch.kernel.trusted)
@@ -78,12 +87,11 @@ def _bind(card: Card, launch: Launch, held: ExitStack, printing: bool) -> Bindin
     for buffer in BUFFERS:
         if (planned := getattr(launch.chip, buffer)) > (real := getattr(chip, buffer)):
             raise DoesNotFit(f"the plan is for a chip with {buffer} = {planned}, and npu:{card.index} has {real}")
-    launcher = card.launcher(kernel.source, kernel.name, kernel.digest, kernel.defines, printing)
-    arguments.size("blocks", launch.blocks, most=MOST_BLOCKS)
+    launcher = card.launcher(kernel, printing)
+    if not 1 <= launch.blocks <= MOST_BLOCKS:
+        raise KernelError(f"a launch takes 1 to {MOST_BLOCKS} blocks, not {launch.blocks}")
     cores = chip.vector_cores if kernel.kind == "vector" else chip.cube_cores
     if launch.blocks > cores and (kernel.kind == "mixed" or "MIX" in (launcher.signature.kernel_type or "")):
-        raise DoesNotFit(
-            f"{kernel.name}'s blocks must all run at once: npu:{card.index} has {cores}, not {launch.blocks}"
-        )
+        raise KernelError(f"a mixed kernel cannot launch {launch.blocks} blocks on {cores} cores: it would hang")
     card.wait()  # for a kernel that Ctrl-C left running
     return Binding(card, launch, launcher, held)

@@ -5,9 +5,12 @@ import statistics
 import time
 import warnings
 from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
 
 from mhclab.devices import builds
 from mhclab.devices.device import Cache
+from mhclab.devices.launch import Kernel
 from mhclab.devices.npu.binding import number
 from mhclab.devices.npu.card import Call, Card, Word
 from mhclab.devices.npu.recipes import ACL
@@ -24,8 +27,13 @@ FIRST_HOLD_ROUNDS, MOST_HOLD_US, HOLD_ATTEMPTS = 1024, 250_000, 6
 HOLD_START, HOLD_END = 0, 1  # events; the launches use those after them
 
 
+@cache
+def upkeep_kernel(name: str) -> Kernel:
+    return Kernel(name, "vector", UPKEEP, Path(), builds.digest(UPKEEP))  # there is no build for the host
+
+
 def _upkeep(card: Card, name: str, *words: Word) -> Call:
-    launcher = card.launcher(UPKEEP, name, builds.digest(UPKEEP), (), printing=False)
+    launcher = card.launcher(upkeep_kernel(name), printing=False)
     return Call(launcher, card.chip.vector_cores, (Word * len(words))(*words))
 
 

@@ -12,7 +12,7 @@ from mhclab import paths
 from mhclab.devices import builds, signatures
 
 HERE = Path(__file__).parent
-CORES = {"vector": "0, 1", "cube": "1, 0", "mixed": "1, 2"}
+CORES = {"vector": "0, 1", "cube": "1, 0", "mixed": "1, 2"}  # cube and vector cores in a block
 FLAGS = ["-x", "c++", "-std=c++17"]
 
 
