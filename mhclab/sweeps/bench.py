@@ -1,7 +1,7 @@
 """A bench checks and times points on one card, in this process or in a child that may crash."""
 
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -21,6 +21,10 @@ class Bench:
         self._timers: dict[str, Callable[[], float]] = {}
         self._open = ExitStack()
 
+    def prepare(self, point: Point) -> None:
+        if hasattr(self.device, "prepare"):
+            self.device.prepare(self._case(point).launch())
+
     def check(self, point: Point) -> bool:
         """Raises WrongResult. False if there is no reference, or no room for one."""
         case = self._case(point)
@@ -39,8 +43,8 @@ class Bench:
         self._timers.clear()
         self._open.close()
 
-    def interrupt(self) -> None:
-        """From another thread: end what is running, where that can be done, and give the card up."""
+    def close(self) -> None:
+        """Give the card up. From another thread, this also ends what is running, where that can be done."""
 
     def _case(self, point: Point) -> Case:
         if point.case is None:
@@ -61,32 +65,46 @@ class IsolatedBench(Bench):
     def __init__(self, setup: Setup, device: Device, card: str) -> None:
         super().__init__(setup, device, card)
         self._child = Child()
-        self._ready = False
+        self._prepared: set[str] = set()  # the kernels that the living child has loaded
+        self._closed = False
 
     def check(self, point: Point) -> bool:
-        return self._call(Bench.check, replace(point, case=None))
+        return self._call(Bench.check, point)
 
     def sample(self, point: Point) -> float:
-        return self._call(Bench.sample, replace(point, case=None))
+        return self._call(Bench.sample, point)
 
     def release(self) -> None:
-        if self._ready:
-            self._call(Bench.release)
+        if self._prepared:
+            with suppress(KernelError), self._restarting():  # a child that has died holds nothing
+                self._child.call(_on_installed, Bench.release, timeout=self.setup.timeout)
 
-    def interrupt(self) -> None:
-        self._ready = False
+    def close(self) -> None:
+        self._closed = True
+        self._prepared.clear()
         self._child.close()
 
-    def _call(self, method: Callable[..., Any], *arguments: Point) -> Any:
-        try:
-            if not self._ready:
+    def _call(self, method: Callable[[Bench, Point], Any], point: Point) -> Any:
+        if self._closed:
+            raise InterruptedError("the sweep was stopped")
+        sent = replace(point, case=None)
+        with self._restarting():
+            if not self._prepared:
                 self._child.call(_install, self.setup, self.device, self.card)
-                self._ready = True
-            return self._child.call(_on_installed, method, *arguments, timeout=self.setup.timeout)
+            if point.kernel not in self._prepared:
+                self._child.call(_on_installed, Bench.prepare, sent)  # a first build may outlast any timeout
+                self._prepared.add(point.kernel)
+            return self._child.call(_on_installed, method, sent, timeout=self.setup.timeout)
+
+    @contextmanager
+    def _restarting(self) -> Iterator[None]:
+        try:
+            yield
         except WrongResult:
             raise
         except (KernelError, KeyboardInterrupt):  # after a faulty kernel, a card's context is of no more use
-            self.interrupt()
+            self._prepared.clear()
+            self._child.close()
             raise
 
 

@@ -180,4 +180,4 @@ def _dismiss(sweep: str) -> None:
     _dismissed.append(sweep)
     for seat in [seat for seat in list(_benches) if seat[0] == sweep]:
         if bench := _benches.pop(seat, None):
-            bench.interrupt()
+            bench.close()

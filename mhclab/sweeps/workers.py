@@ -108,4 +108,4 @@ class LocalWorkers:
 
     def close(self) -> None:
         for bench in self._benches:
-            bench.interrupt()
+            bench.close()
