@@ -5,8 +5,9 @@ faster over some run of values just under it, or `below` over some run just past
 shape of the curves, so it holds for steps as it does for smooth crossings.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from scipy.special import ndtri, stdtr
@@ -14,12 +15,22 @@ from scipy.special import ndtri, stdtr
 from mhclab.fit.threshold_noise import Curve, noise
 from mhclab.fit.threshold_pairs import Shapes
 
-Pattern = Literal["crossing", "below", "above", "reversed", "ties_then_above", "below_then_ties", "ties", "too_few"]
+Pattern = Literal[
+    "crossing", "below", "above", "reversed", "mixed", "ties_then_above", "below_then_ties", "ties", "too_few"
+]
 
 # In standard deviations, for two values of x. They rise with each doubling of that number, as more runs are tried.
 # A crossing needs a fair win at each end and a clear sum of the two. tests/fit checks the error rates that result.
 _EACH_END, _BOTH_ENDS, _RULED_OUT, _ONE_END = 1.0, 3.3, 1.75, 2.8
 _PER_DOUBLING = 0.08
+
+
+class Stretch(NamedTuple):
+    """A range of x in which only one variant wins."""
+
+    above_wins: bool
+    first: float
+    last: float
 
 
 @dataclass(frozen=True)
@@ -29,6 +40,7 @@ class Cut:
     low: float  # of the interval, which never leaves the swept range
     high: float
     curve: Curve
+    stretches: Sequence[Stretch] = ()
 
 
 def locate(shapes: Shapes, tolerance: float) -> Cut:
@@ -38,7 +50,12 @@ def locate(shapes: Shapes, tolerance: float) -> Cut:
     tied = np.flatnonzero(lost <= lost.min() + 1e-12 * curve.weight.max())
     cut = int(tied[len(tied) // 2])
     best = _between(curve, cut)
-    if count < 2 or not (known := noise(shapes, curve, cut)):
+    stretches = _stretches(curve, np.sign(curve.gain) * (np.abs(curve.gain) > tolerance))
+    # Exact times whose winner keeps changing, or differs among the shapes at one x, scatter as noisy ones do.
+    dissent = (shapes.gain * np.sign(curve.gain[curve.index]) < -tolerance).any()
+    orderly = shapes.exact and len(stretches) <= max(2, count // 4) and not dissent
+    known = (np.zeros(count), np.inf) if orderly else noise(shapes, curve, cut)
+    if count < 2 or not known:
         return Cut("too_few", best, curve.x[0], curve.x[-1], curve)
     runs = _Runs(curve, *known)
     harder = _PER_DOUBLING * np.log2(count / 2)
@@ -57,16 +74,28 @@ def locate(shapes: Shapes, tolerance: float) -> Cut:
         np.sign(scores[np.abs(scores) > _ONE_END + harder])
         for scores in (runs.leading(count, tolerance), runs.trailing(0, tolerance))
     )
+    if not shapes.exact:
+        alone = runs.score(cuts[:-1], cuts[1:], tolerance)
+        stretches = _stretches(curve, np.sign(alone) * (np.abs(alone) > _ONE_END + 2 * harder))
     pattern: Pattern = "ties"
     if min(ends) > _EACH_END + 1.5 * harder and sum(ends) > _BOTH_ENDS + 2 * harder:
         pattern = "crossing"
-    elif 1 in early[:1] and -1 in late[:1]:
+    elif len(stretches) > 2:
+        pattern = "mixed"
+    elif (1 in early[:1] and -1 in late[:1]) or [stretch.above_wins for stretch in stretches] == [True, False]:
         pattern = "reversed"
     elif cut > 0 and -1 in early and (cut == count or 1 not in late):
         pattern = "below" if cut == count and (-1 in late[:1] and first >= 0.75 * count) else "below_then_ties"
     elif 1 in late:
         pattern = "above" if cut == 0 and last <= 0.25 * count else "ties_then_above"
-    return Cut(pattern, best, low, high, curve)
+    return Cut(pattern, best, low, high, curve, stretches)
+
+
+def _stretches(curve: Curve, winners: np.ndarray) -> list[Stretch]:
+    """`winners` is +1 where `above` wins, −1 where `below` does, and 0 where neither does."""
+    won = np.flatnonzero(winners)
+    groups = np.split(won, np.flatnonzero(np.diff(winners[won])) + 1) if len(won) else []
+    return [Stretch(winners[group[0]] > 0, curve.x[group[0]], curve.x[group[-1]]) for group in groups]
 
 
 class _Runs:

@@ -58,12 +58,6 @@ def noise(shapes: Shapes, curve: Curve, cut: int) -> tuple[np.ndarray, float] | 
     also holds what repeating cannot show, such as a lucky allocation, so it overrules them where it contradicts them.
     """
     stated = shapes.stated / shapes.variance
-    gains = shapes.gain
-    exact = (stated == 0).all() and shapes.squares.max() < 1e-20
-    one_sign_change = (np.where(curve.index < cut, gains, -gains) <= 1e-9).all()
-    if exact and one_sign_change:
-        return np.zeros(len(curve.x)), np.inf
-
     rough, repeated = _roughness(curve, cut), _repeats(shapes, curve)
     claimed, relative = repeated, np.ones(len(curve.x))
     if (stated > 0).any():

@@ -23,6 +23,11 @@ class Shapes(NamedTuple):
     squares: np.ndarray  # the scatter among rows that repeat the shape
     df: np.ndarray  # and its degrees of freedom
 
+    @property
+    def exact(self) -> bool:
+        """Whether the table says that every time repeats exactly, as the sim's do."""
+        return bool((self.stated == 0).all() and self.squares.max() < 1e-20)
+
 
 @dataclass(frozen=True)
 class Pairs:

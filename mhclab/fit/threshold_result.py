@@ -34,24 +34,25 @@ class Threshold:
     def lost_at(self, cut: float | str) -> float:
         """The share of time that a threshold at `cut` loses against the best one, as a geometric mean over shapes."""
         cut = byte_count("cut", cut) if isinstance(cut, str) else cut
-        if self.points.empty:
-            return float("nan")
         x = self.points[self.x]
         moved = (x < cut).astype(float) - (x < self.best_cut)
         return float(-np.expm1(-np.average(moved * np.log(self.points["ratio"]), weights=self.points["weight"]))) + 0.0
+
+    @property
+    def sentence(self) -> str:
+        """The verdict, to stand among other sentences."""
+        return self.verdict if self.value is not None else self.verdict[0].upper() + self.verdict[1:]
 
     def __repr__(self) -> str:
         return f"{self.verdict} [{self.evidence}]"
 
     def _repr_html_(self) -> str:
         title = f"Threshold on {self.x}: {self.outcome if self.value is None else format_quantity(self.x, self.value)}"
-        sentence = self.verdict.removeprefix(f"{self.outcome}: ")
         rows = []
-        if not self.points.empty:
-            for point in self.points.iloc[[0, -1] if len(self.points) > 1 else [0]].to_dict("records"):
-                ratio = point["ratio"]
-                saved = format_percent(1 - min(ratio, 1 / ratio))
-                faster = f"{self.above if ratio > 1 else self.below} takes {saved} less time"
-                rows.append((f"at {format_quantity(self.x, point[self.x])}", "a tie" if saved == "0 %" else faster))
-        text = markup.warning(sentence) if self.model_dependent else markup.tag("p", sentence)
+        for point in self.points.iloc[[0, -1]].drop_duplicates().to_dict("records"):
+            ratio = point["ratio"]
+            saved = format_percent(1 - min(ratio, 1 / ratio))
+            faster = f"{self.above if ratio > 1 else self.below} takes {saved} less time"
+            rows.append((f"at {format_quantity(self.x, point[self.x])}", "a tie" if saved == "0 %" else faster))
+        text = markup.warning(self.sentence) if self.model_dependent else markup.tag("p", self.sentence)
         return markup.card(title, text, markup.table(rows), aside=self.evidence)

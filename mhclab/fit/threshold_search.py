@@ -1,6 +1,7 @@
 """Finding where one variant should give way to another."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,16 +9,18 @@ import numpy as np
 import pandas as pd
 
 from mhclab.evidence import distinct, evidence
-from mhclab.fit.threshold_cut import Cut, Pattern, locate
+from mhclab.fit.threshold_cut import Cut, Pattern, Stretch, locate
 from mhclab.fit.threshold_pairs import Pairs, pair
 from mhclab.fit.threshold_result import Outcome, Threshold
 from mhclab.quantities import format_quantity
 
+_MOST_STRETCHES = 4  # that a verdict spells out
 _SENTENCES: dict[Pattern, tuple[Outcome, str]] = {
     "crossing": ("crossover", "{above} overtakes {below} at {x} = {value} (95 % interval {low} to {high})."),
     "below": ("no crossover", "{below} is the better choice for {x} from {first} to {last}."),
     "above": ("no crossover", "{above} is the better choice for {x} from {first} to {last}."),
     "reversed": ("no crossover", "the order is the reverse, with {above} faster at small {x} and {below} at large."),
+    "mixed": ("not identifiable", "no single cut in {x} separates the winners."),
     "ties_then_above": ("not identifiable", "{above} wins from {x} = {high}, and neither is clearly faster under it."),
     "below_then_ties": ("not identifiable", "{below} wins up to {x} = {low}, and neither is clearly faster past it."),
     "ties": ("not identifiable", "neither {below} nor {above} is clearly faster for {x} from {first} to {last}."),
@@ -69,6 +72,7 @@ def threshold(
         points[x] = points[x].map(int)
     words = {name: format_quantity(x, number) for name, number in numbers.items()}
     sentence = answer.sentence.format(x=x, below=below, above=above, **words)
+    sentence += _changes(cuts[0].stretches, x, below, above)
     doubt = _model_doubt(answers, points, x, tolerance)
     note = doubt or _model_note(len(cuts), "simulated" in distinct(pairs.rows, "source"))
     crossed, bounded = answer.outcome == "crossover", answer.outcome != "no crossover"
@@ -86,6 +90,21 @@ def threshold(
         best_cut=numbers["value"],
         points=points,
     )
+
+
+def _changes(stretches: Sequence[Stretch], x: str, below: Any, above: Any) -> str:
+    """A sentence if the winner changes in a way that one threshold cannot follow."""
+    if len(stretches) > _MOST_STRETCHES:
+        return f" The winner changes {len(stretches) - 1} times."
+    if len(stretches) < 2 or (len(stretches) == 2 and stretches[1].above_wins):
+        return ""
+    parts = []
+    for above_wins, *ends in stretches:
+        first, last = (format_quantity(x, end) for end in ends)
+        parts.append(
+            f"{above if above_wins else below} " + (f"at {first}" if first == last else f"from {first} to {last}")
+        )
+    return f" The faster is {', then '.join(parts)}."
 
 
 def _first_failure(rows: pd.DataFrame) -> str:

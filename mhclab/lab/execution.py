@@ -37,7 +37,7 @@ def execute(notebook: Path, parameters: dict[str, Any], folder: Path) -> str | N
             progress_bar=False,
             start_timeout=300,
             kernel_manager_class=_ThisPython,
-            extra_arguments=["--HistoryManager.hist_file=:memory:", "--log-level=ERROR"],
+            extra_arguments=["--HistoryManager.hist_file=:memory:", "--log-level=CRITICAL"],
         )
     except papermill.PapermillExecutionError as error:
         line = next((line for line in error.source.splitlines() if line.strip()), "")

@@ -31,7 +31,7 @@ def start() -> None:
 
 
 def _check_injected(cells: list[str], namespace: dict[str, Any]) -> None:
-    from mhclab.lab.parameters import EXPERIMENT_KEYS, checked, declared
+    from mhclab.lab.parameters import EXPERIMENT_KEYS, assigned, checked, declared
 
     injected = [index for index, cell in enumerate(cells) if cell.startswith(_INJECTED)]
     if not injected:
@@ -41,7 +41,7 @@ def _check_injected(cells: list[str], namespace: dict[str, Any]) -> None:
     if above is not None:
         kinds = declared(above)
         given = {
-            name: namespace[name] for name in declared(cells[last]) if name in kinds or name not in EXPERIMENT_KEYS
+            name: namespace[name] for name in assigned(cells[last]) if name in kinds or name not in EXPERIMENT_KEYS
         }
         namespace.update(checked(given, kinds))
 

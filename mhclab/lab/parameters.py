@@ -1,6 +1,7 @@
 """A notebook's parameters: what its `parameters` cell declares, and checking what was passed against that."""
 
 import ast
+import re
 from collections.abc import Mapping
 from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin
@@ -17,13 +18,25 @@ _LONGEST_TEXT = 100_000
 _MOST_BRACKETS = 200
 
 
+def assigned(source: str) -> list[str]:
+    """The names in the cell that papermill adds."""
+    return [ast.unparse(line.targets[0]) for line in ast.parse(source).body if isinstance(line, ast.Assign)]
+
+
 def declared(source: str) -> dict[str, Any]:
-    """The names that a cell assigns, each with its type: the annotation, else that of a literal default."""
+    """The names that a cell assigns, each with its type: the annotation, else that of a literal default.
+
+    papermill cannot read `|` in an annotation, so a union goes in a comment, as in `n = None  # type: int|None`.
+    """
     kinds: dict[str, Any] = {}
+    lines = source.split("\n")
     for statement in ast.parse(source).body:
+        comment = re.search(r"#\s*type:\s*(\S+)", lines[(statement.end_lineno or statement.lineno) - 1])
         match statement:
             case ast.AnnAssign(target=ast.Name(id=name), annotation=annotation):
                 kinds[name] = _type(annotation)
+            case ast.Assign(targets=[ast.Name(id=name)]) if comment:
+                kinds[name] = _type(ast.parse(comment[1], mode="eval").body)
             case ast.Assign(targets=[ast.Name(id=name)], value=ast.Constant(value=value)) if value is not None:
                 kinds[name] = type(value)
             case ast.Assign(targets=[ast.Name(id=name)], value=value):
@@ -56,7 +69,7 @@ def _converted(name: str, value: Any, kind: Any) -> Any:
     outer = {get_origin(option) or option for option in options}
     wanted = kind.__name__ if type(kind) is type else kind
     refusal = f"{name} must be {wanted}, not {value!r:.200}"
-    if type(None) in outer and value in ("None", "null"):
+    if outer & {type(None), Any} and value in ("None", "null"):
         return None
     if isinstance(value, str) and outer & {list, dict}:
         value = _parsed(value, outer, refusal)

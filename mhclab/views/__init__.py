@@ -6,6 +6,7 @@ from typing import Any
 # Loaded on first use, because Matplotlib and seaborn take a second to import.
 _HOMES = {
     "Report": "report",
+    "Table": "report",
     "advantage": "curves",
     "category_map": "maps",
     "decision_map": "decisions",
@@ -13,10 +14,12 @@ _HOMES = {
     "times": "curves",
     "value_map": "maps",
 }
-__all__ = [*_HOMES]
+__all__ = [*_HOMES, "style"]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "style":
+        return import_module(f"{__name__}.style")
     if name in _HOMES:
         return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -71,16 +71,18 @@ def ratio_map(
     ratio: str,
     *,
     label: str | None = None,
+    reach: float | None = None,
     title: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Colour each (x, y) by a ratio of times: blue under 1, orange over it. Rows that share a cell are averaged."""
+    """Colour each (x, y) by a ratio of times: blue under 1, orange over it, and fully so at `reach`."""
     ax = style.axes(ax)
     refuse_unknown("the table has no column", (x, y, ratio), list(map(str, table.columns)))
     grid = np.log2(table[ratio].astype(float)).groupby([table[y], table[x]]).mean().unstack()
-    reach = float(np.nanmax(np.abs(grid.to_numpy()), initial=0.5))
+    reach = float(np.nanmax(np.abs(np.log2(reach) if reach else grid.to_numpy()), initial=0.5))
     colours = LinearSegmentedColormap.from_list("ratio", ["#3d9bd1", "#f7f7f7", style.PALETTE[1]])
     mesh = _cells(ax, grid, x, y, cmap=colours, vmin=-reach, vmax=reach)
+    ax.patch.set(hatch="////", edgecolor="#dddddd")  # shows where there is no row, which white would not
     step = 0.5 if reach < 1.5 else np.ceil(reach / 4)
     ticks = step * np.arange(-(reach // step), reach // step + 1)
     bar = ax.figure.colorbar(mesh, ax=ax, label=style.plain(label or ratio), pad=0.02)

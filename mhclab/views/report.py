@@ -2,6 +2,7 @@
 
 import base64
 import io
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +10,9 @@ import pandas as pd
 from markupsafe import Markup
 
 from mhclab import markup
+from mhclab.columns import aligned
 from mhclab.markup import tag
-from mhclab.quantities import format_quantity
+from mhclab.quantities import format_percent, format_quantity
 
 _MOST_ROWS = 500
 _PAGE = Markup("""<!DOCTYPE html>
@@ -59,7 +61,7 @@ def rendered(part: Any) -> Markup:
     if isinstance(part, Markup):
         return Markup(str(part).replace(str(markup.STYLE), ""))  # the page has the cards' style once
     if isinstance(part, pd.DataFrame):
-        return _table(part)
+        part = Table(part)
     if isinstance(part, list | tuple):
         return tag("ul", *(tag("li", item) for item in part))
     if hasattr(part, "_repr_html_") and not hasattr(part, "savefig"):
@@ -85,19 +87,32 @@ def _figure(figure: Any) -> Markup:
     return image(buffer.getvalue(), "; ".join(titles) or "figure", figure.get_figwidth() * 100)
 
 
-def _table(frame: pd.DataFrame) -> Markup:
-    if any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index):
-        frame = frame.reset_index()
-    names = [" ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in frame.columns]
-    rows = frame.head(_MOST_ROWS).itertuples(index=False)
-    cells = [[_cell(name, value) for name, value in zip(names, row, strict=True)] for row in rows]
-    rest = tag("p", f"The first {_MOST_ROWS} of {len(frame)} rows.", css="subtitle") if len(frame) > _MOST_ROWS else ""
-    return tag("div", markup.table(cells, names), rest, css="table")
+class Table:
+    """A DataFrame for reading, in a notebook or a report. Columns named in `percent` hold fractions."""
+
+    def __init__(self, frame: pd.DataFrame, percent: Collection[str] = ()) -> None:
+        if any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index):
+            frame = frame.reset_index(names=None if any(frame.index.names) else [""] * frame.index.nlevels)
+        self.header = [" ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in frame.columns]
+        self.rows = [
+            [_cell(name, value, name in percent) for name, value in zip(self.header, row, strict=True)]
+            for row in frame.head(_MOST_ROWS).itertuples(index=False)
+        ]
+        self.remark = f"The first {_MOST_ROWS} of {len(frame)} rows." if len(frame) > _MOST_ROWS else ""
+
+    def __repr__(self) -> str:
+        return "\n".join(filter(None, (aligned([self.header, *self.rows]), self.remark)))
+
+    def _repr_html_(self) -> str:
+        remark = tag("p", self.remark, css="aside") if self.remark else ""
+        return markup.STYLE + Markup('<div class="mhclab">{}{}</div>').format(
+            markup.table(self.rows, self.header), remark
+        )
 
 
-def _cell(column: str, value: Any) -> object:
+def _cell(column: str, value: Any, percent: bool) -> str:
     if pd.api.types.is_scalar(value) and pd.isna(value):
         return "–"
     if pd.api.types.is_float(value) or pd.api.types.is_integer(value):
-        return format_quantity(column, value)
-    return value
+        return format_percent(value) if percent else format_quantity(column, value)
+    return value if isinstance(value, str) else str(value)

@@ -128,7 +128,7 @@ def stamp(ax: Axes, source: pd.DataFrame | str) -> None:
     text = source if isinstance(source, str) else evidence(source)
     for earlier in [child for child in ax.texts if child.get_gid() == "stamp"]:
         earlier.remove()
-    width = max(30, int(ax.bbox.width / ax.figure.dpi * 16))
+    width = max(30, int(ax.bbox.width / ax.figure.dpi * 17))
     ax.annotate(
         plain(textwrap.fill(text, width)),
         xy=(1, 0),

@@ -50,6 +50,12 @@ def test_the_cut_loses_the_least_time(seed):
         (X, 2 * X, "no crossover: a is the better"),
         (2 * X, X, "no crossover: b is the better"),
         (400 + X, 100 + 2 * X, "no crossover: the order is the reverse"),
+        (
+            np.where((X > 50) & (X < 200), 0.9, 1.2),
+            1,
+            "not identifiable: no single cut in n separates the winners. "
+            "The faster is b from 16 to 32, then a from 64 to 128, then b from 256 to 8192.",
+        ),
         (X, X, "not identifiable: neither"),
         (np.where(X < 200, 0.9999, 1.0001), 1, "not identifiable: neither"),
         (np.where(X < 500, 1, 2), 1, "not identifiable: b wins from n = 512"),

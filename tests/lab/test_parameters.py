@@ -8,7 +8,7 @@ batches: list[int] = [1, 2]
 sizes: list[int | str] = ["4MiB"]
 cache: Literal["cold", "warm"] = "cold"
 shape: dict[str, int] = {}
-largest: int | str = "1GiB"
+largest = "1GiB"  # type: int|str  with help after it
 draws = 3
 fine = False
 mine: Mine = Mine()
@@ -26,6 +26,7 @@ mine: Mine = Mine()
         ("device", "sim:a,b.toml", "sim:a,b.toml"),
         ("device", "None", None),
         ("draws", "5", 5),
+        ("largest", 4096, 4096),
         ("fine", "true", True),
         ("mine", "anything", "anything"),
     ],
