@@ -25,6 +25,11 @@ def round_down(size: int, unit: int) -> int:
     return whole(size, unit) * unit
 
 
+def is_multiple(size: int, unit: int) -> bool:
+    is_power_of_two = unit & (unit - 1) == 0  # nearly always, and it saves a division
+    return (size & (unit - 1) if is_power_of_two else size % unit) == 0
+
+
 def wrapped(value: int, bits: int) -> int:
     """What is left of a value in one of upstream's narrow unsigned integers."""
     return value & ((1 << bits) - 1)

@@ -56,8 +56,12 @@ def _compile_as(word: Callable[..., Any], plain: Callable[..., Any]) -> None:
 
 
 def _plain_comparison(test: Callable[[Any, Any], bool]) -> Callable[..., bool]:
-    compiled_test = register_jitable(**_OPTIONS)(test)
-    return lambda value, bound, reason: compiled_test(value, bound)
+    return lambda value, bound, reason: test(value, bound)
+
+
+@intrinsic
+def _unsigned_division(context: Any, size: Any, unit: Any) -> Any:
+    return numba.int64(numba.int64, numba.int64), lambda context, builder, _, values: builder.udiv(*values)
 
 
 @intrinsic
@@ -65,6 +69,7 @@ def _with_last_field(context: Any, plan: Any, code: Any) -> Any:
     return plan(plan, numba.int64), lambda context, builder, _, values: builder.insert_value(*values, len(plan) - 1)
 
 
+register_jitable(**_OPTIONS)(arithmetic.is_multiple)
 for _word, _test in reasoning.PLAIN_TESTS.items():
     _compile_as(_word, _plain_comparison(_test))
 _compile_as(reasoning.holds, lambda condition, reason: condition)
@@ -72,10 +77,11 @@ _compile_as(reasoning.derived, lambda value, how: value)
 _compile_as(reasoning.unless_forced, lambda forced, own: own if forced == FREE else forced)
 _compile_as(reasoning.refused, lambda plan, code: _with_last_field(plan, code))
 _compile_as(reasoning.section, lambda title: None)
+_compile_as(reasoning.supersede, lambda title: None)
 _compile_as(reasoning.conclude, lambda outcome: None)
 _compile_as(reasoning.emit, lambda topic, value: None)
 # Sizes are never negative, and an unsigned division needs no correction towards the floor.
-_compile_as(arithmetic.whole, lambda size, unit: np.int64(np.uint64(size) // np.uint64(unit)))
+_compile_as(arithmetic.whole, lambda size, unit: _unsigned_division(size, max(unit, 1)))
 _compile_as(arithmetic.single, lambda value: np.float64(np.float32(value)))
 _compile_as(arithmetic.quotient, lambda dividend, divisor: dividend / divisor)
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 from mhclab.arguments import suggestion
 from mhclab.chips import Chip
 from mhclab.errors import DoesNotFit
-from mhclab.heuristics.machinery.explanation import Explanation, step_of
+from mhclab.heuristics.machinery.explanation import Explanation, essentials, step_of
 from mhclab.heuristics.machinery.reasoning import AFTER_COMPARISON, FREE, REFUSALS, Note, recorded
 
 if TYPE_CHECKING:
@@ -79,10 +79,9 @@ class Decision:
         return [note.value for note in self.notes() if note.word == "emitted" and note.reason == topic]
 
     def explain(self, full: bool = False) -> Explanation:
-        """Each comparison with its numbers, its reason and its distance from flipping. `full` opens up sub-models."""
-        hidden = () if full else self.rule.details
-        notes = [note for note in self.notes() if note.word != "emitted" and note.code.co_filename not in hidden]
-        steps = [step_of(note, self.rule.labels) for note in notes]
+        """Each comparison with its numbers, its reason and its distance from flipping. `full` leaves nothing out."""
+        notes = self.notes() if full else essentials(self.notes(), self.rule.details)
+        steps = [step_of(note, self.rule.labels) for note in notes if note.word not in ("emitted", "superseded")]
         return Explanation(self.headline, f"{self.chip.name}, {self.constants.label}", steps, self.hazards)
 
     def rejection(self) -> DoesNotFit:

@@ -1,6 +1,7 @@
 """A rule's notes, put into words: as text for a terminal, and as HTML for a notebook."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any, NamedTuple, Self
 
 from mhclab.heuristics.machinery.call_sites import CallSite, call_site
@@ -34,6 +35,19 @@ class Step(NamedTuple):
 _SIGNS = {"derived": "", "forced": "!", "section": "", "conclusion": "→"}
 
 
+def essentials(notes: list[Note], details: Sequence[str]) -> list[Note]:
+    """Without the steps inside sub-models, and without sections that were superseded."""
+    sections: list[list[Note]] = [[]]
+    for note in notes:
+        if note.word == "section":
+            sections.append([note])
+        elif note.word == "superseded":
+            sections = [old for old in sections if not (old and old[0].reason.startswith(note.reason))]
+        elif note.code.co_filename not in details:
+            sections[-1].append(note)
+    return list(chain.from_iterable(sections))
+
+
 def step_of(note: Note, labels: Mapping[str, Sequence[str]]) -> Step:
     word, outcome, value, bound, reason, code, instruction = note
     if word == "section" or word == "conclusion":
@@ -50,10 +64,12 @@ def step_of(note: Note, labels: Mapping[str, Sequence[str]]) -> Step:
     if left == right and value != bound:
         left, right = f"{value:.12g}", f"{bound:.12g}"
     text = f"{site.value} {left} {word} {site.bound} {right}" if site.bound else f"{site.value} {left} {word} {right}"
-    return Step("comparison", text, outcome, _distance(note, site), reason + "?", value, word, bound)
+    return Step._make(("comparison", text, outcome, _distance(note, site), reason + "?", value, word, bound))
 
 
 def _amount(value: float, unit: str) -> str:
+    if not unit and type(value) is int:
+        return str(value)
     if unit == "bytes":
         return format_bytes(value)
     text = f"{value:.4g}" if type(value) is float else str(value)

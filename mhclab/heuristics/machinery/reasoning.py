@@ -5,12 +5,15 @@ where it was called from, so the code that decides is the code that explains. In
 left: see compiled.py.
 """
 
+import operator
 import sys
 import zlib
 from collections.abc import Callable
 from threading import get_ident
 from types import CodeType
 from typing import Any, NamedTuple, TypeVar
+
+from mhclab.heuristics.machinery.arithmetic import is_multiple
 
 Number = TypeVar("Number", int, float)
 FREE = -1  # a field that is not forced
@@ -29,13 +32,14 @@ class Note(NamedTuple):
 
 
 _listening: dict[int, list[Note]] = {}  # by thread
+_new = tuple.__new__  # skips a NamedTuple's own constructor, which costs as much as the rest of a note
 
 
 def _note(word: str, outcome: Any, value: Any, bound: Any, reason: str) -> None:
     notes = _listening.get(get_ident())
     if notes is not None:
         caller = sys._getframe(2)
-        notes.append(Note(word, outcome, value, bound, reason, caller.f_code, caller.f_lasti))
+        notes.append(_new(Note, (word, outcome, value, bound, reason, caller.f_code, caller.f_lasti)))
 
 
 def recorded(derivation: Callable[..., Any], *arguments: Any) -> list[Note]:
@@ -46,6 +50,9 @@ def recorded(derivation: Callable[..., Any], *arguments: Any) -> list[Note]:
     finally:
         del _listening[get_ident()]
     return notes
+
+
+PLAIN_TESTS: dict[Callable[..., bool], Callable[[Any, Any], bool]] = {}
 
 
 def _comparison(symbol: str, test: Callable[[Any, Any], bool]) -> Callable[[float, float, str], bool]:
@@ -59,15 +66,13 @@ def _comparison(symbol: str, test: Callable[[Any, Any], bool]) -> Callable[[floa
     return compare
 
 
-PLAIN_TESTS: dict[Callable[..., bool], Callable[[Any, Any], bool]] = {}
-
 # Each takes a value, a bound, and what it means if the answer is yes.
-at_least = _comparison("≥", lambda value, bound: value >= bound)
-at_most = _comparison("≤", lambda value, bound: value <= bound)
-above = _comparison(">", lambda value, bound: value > bound)
-below = _comparison("<", lambda value, bound: value < bound)
-equal = _comparison("=", lambda value, bound: value == bound)
-multiple_of = _comparison("is a multiple of", lambda value, bound: value % bound == 0)
+at_least = _comparison("≥", operator.ge)
+at_most = _comparison("≤", operator.le)
+above = _comparison(">", operator.gt)
+below = _comparison("<", operator.lt)
+equal = _comparison("=", operator.eq)
+multiple_of = _comparison("is a multiple of", is_multiple)
 
 
 def holds(condition: bool, reason: str) -> bool:
@@ -96,6 +101,12 @@ def unless_forced(forced: int, own: int) -> int:
 def section(title: str) -> None:
     if _listening:
         _note("section", None, None, None, title)
+
+
+def supersede(title: str) -> None:
+    """The sections so far whose titles begin like this no longer matter. Only a full explanation shows them."""
+    if _listening:
+        _note("superseded", None, None, None, title)
 
 
 def conclude(outcome: str) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mhclab.heuristics.machinery.parameters import REQUIRED, Parameter, Size
+from mhclab.heuristics.machinery.threads import in_threads
 
 if TYPE_CHECKING:
     from mhclab.heuristics.machinery.rule import Rule
@@ -38,6 +39,8 @@ def prepare(rule: "Rule", shapes: Any) -> Prepared:
     parameters = [p for p in rule.parameters if p.name in rule.arguments]
     labels = _labels(rule, parameters, frame)
     prepared = Prepared(rule, frame.index, [], np.zeros(len(frame), np.int32), ["ok"])
+    texts = {p.name: frame[labels[p.name]] for p in parameters if p.name in labels and not isinstance(p, Size)}
+    factorized = dict(zip(texts, in_threads(_factorized, list(texts.values()), len(frame)), strict=True))
     for p in parameters:
         if p.name not in labels:
             default = 0 if p.default is REQUIRED else p.encode(p.default)
@@ -45,7 +48,7 @@ def prepare(rule: "Rule", shapes: Any) -> Prepared:
         elif isinstance(p, Size):
             column = _sizes(p, frame[labels[p.name]], prepared)
         else:
-            column = _by_distinct_value(p, frame[labels[p.name]], slice(None), prepared)
+            column = _by_distinct_value(p, factorized[p.name], slice(None), prepared)
         prepared.columns.append(column)
     return prepared
 
@@ -91,7 +94,7 @@ def _labels(rule: "Rule", parameters: list[Parameter], frame: pd.DataFrame) -> d
 
 def _sizes(p: Size, series: pd.Series, prepared: Prepared) -> Column:
     if series.dtype.kind not in "iuf":
-        return _by_distinct_value(p, series, slice(None), prepared)
+        return _by_distinct_value(p, _factorized(series), slice(None), prepared)
     plain = isinstance(series.dtype, np.dtype)
     values = series.to_numpy() if plain else series.to_numpy(np.float64, na_value=np.nan)
     if values.dtype.kind != "f" and (not len(values) or p.least <= int(values.min()) <= int(values.max()) <= p.most):
@@ -100,20 +103,13 @@ def _sizes(p: Size, series: pd.Series, prepared: Prepared) -> Column:
     good = (values >= p.least) & (values <= p.most) & (values == np.floor(values))
     codes = np.where(good, values, 0).astype(np.int64)
     rest = np.flatnonzero(~good)
-    codes[rest] = _by_distinct_value(p, series.iloc[rest], rest, prepared)
+    codes[rest] = _by_distinct_value(p, _factorized(series.iloc[rest]), rest, prepared)
     return codes
 
 
-def _by_distinct_value(p: Parameter, series: pd.Series, rows: Any, prepared: Prepared) -> Column:
+def _by_distinct_value(p: Parameter, factorized: tuple[Column, list[Any]], rows: Any, prepared: Prepared) -> Column:
     """Checks each distinct value as a single call would. An empty cell means the default."""
-    if series.dtype == object and pd.api.types.infer_dtype(series) not in ("string", "integer", "boolean", "empty"):
-        # True equals 1, and a list cannot be hashed: tell such cells apart by their text.
-        positions, _ = pd.factorize(series.map(repr, na_action="ignore"))
-        known, firsts = np.unique(positions, return_index=True)
-        distinct = series.iloc[firsts[known >= 0]].tolist()
-    else:
-        positions, uniques = pd.factorize(series.array)
-        distinct = uniques.tolist()
+    positions, distinct = factorized
     codes = np.zeros(len(distinct) + 1, code_type(p))
     faults = np.zeros(len(distinct) + 1, np.int32)
     first_reason = len(prepared.reasons)
@@ -130,7 +126,19 @@ def _by_distinct_value(p: Parameter, series: pd.Series, rows: Any, prepared: Pre
             if count <= _MOST_REASONS:
                 prepared.reasons.append(str(error) if count < _MOST_REASONS else f"{p.name} is not valid")
             faults[position] = len(prepared.reasons) - 1
-    if faults.any():
+    if faults[:-1].any() or (faults[-1] and positions.min(initial=0) < 0):
         earlier = prepared.faults[rows]
         prepared.faults[rows] = np.where(earlier > 0, earlier, faults[positions])
     return codes.take(positions)
+
+
+def _factorized(series: pd.Series) -> tuple[Column, list[Any]]:
+    """Each cell's position among the distinct values, and those values."""
+    cells = series.to_numpy() if series.dtype == object else series.array
+    if series.dtype != object or pd.api.types.infer_dtype(cells) in ("string", "integer", "boolean", "empty"):
+        positions, distinct = pd.factorize(cells)
+        return positions, distinct.tolist()
+    # True equals 1, and a list cannot be hashed: tell such cells apart by their text.
+    positions, _ = pd.factorize(series.map(repr, na_action="ignore"))
+    known, firsts = np.unique(positions, return_index=True)
+    return positions, cells[firsts[known >= 0]].tolist()

@@ -1,8 +1,6 @@
 """Running a rule over a table."""
 
-import os
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any
 
@@ -15,10 +13,10 @@ from mhclab.heuristics.machinery.constants import Constants
 from mhclab.heuristics.machinery.reasoning import REFUSALS
 from mhclab.heuristics.machinery.rule import Forced, Rule
 from mhclab.heuristics.machinery.table_input import Column, Prepared
+from mhclab.heuristics.machinery.threads import CHUNK_ROWS, in_threads
 
 # Loading compiled code takes as long as interpreting thousands of rows, so a rule's first rows are interpreted.
 INTERPRETED_ROWS = 5000
-CHUNK_ROWS = 2**16  # a thread's share at a time, and the longest that Ctrl-C waits
 _rows_seen: Counter[str] = Counter()
 
 
@@ -63,17 +61,11 @@ def _run_compiled(rule: Rule, shapes: Prepared, outputs: list[Column], *settings
 
     fill, records = compiled.table_loop(rule), compiled.records(*settings)
     columns = (shapes.faults, *shapes.columns, *outputs)
-    if len(shapes) <= CHUNK_ROWS:
-        fill(*records, *columns)
-        return
 
     def fill_chunk(start: int) -> None:
         fill(*records, *(column[start : start + CHUNK_ROWS] for column in columns))
 
-    # Threads of our own, made for this call: Numba's pool is not safe to use from two threads, or after a fork.
-    threads = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    with ThreadPoolExecutor(min(threads, 16)) as pool:
-        list(pool.map(fill_chunk, range(0, len(shapes), CHUNK_ROWS)))
+    in_threads(fill_chunk, range(0, len(shapes), CHUNK_ROWS), len(shapes))
 
 
 def _frame(rule: Rule, outputs: dict[str, Column], faults: Column, reasons: list[str], index: pd.Index) -> pd.DataFrame:

@@ -14,6 +14,7 @@ from mhclab.heuristics.machinery.reasoning import (
     refusal,
     refused,
     section,
+    supersede,
     unless_forced,
 )
 from mhclab.heuristics.machinery.rule import Forced
@@ -85,16 +86,19 @@ def decide(shape: Shape, chip: Chip, c: MatmulConstants, force: Forced) -> Plan:
     padding = choose_padding(shape, tile, 1, False, chip, c, force)
     kernel = unless_forced(force.kernel, implied_kernel(force, choose_kernel(shape, tile, padding, chip, c)))
 
-    section("The plan")
+    section("The kernel's own tile")
     policy, split_k, m1_factor, n1_factor = NO_POLICY, 1, 1, 1
     if kernel == VECTOR:
+        supersede("First tile")
+        supersede("Padding")
         policy, m1, n1 = vector_tile(shape, chip, c)
         if m1 == 0:
             return NO_ROOM_FOR_VECTOR
         tile = Tile(unless_forced(force.m1, m1), unless_forced(force.n1, n1), 0)
         padding = unpadded(shape, tile, chip.cube_cores * c.vectors_per_cube)
     elif kernel in (SPLIT_K, STREAM_K):
-        conclude("the standard tile replaces the first, and the padding is priced again")
+        supersede("Padding")
+        conclude("the standard tile replaces the first")
         tile = forced_tile(deep_tile(shape, c), chip, c, force)
         if kernel == SPLIT_K:
             split_k = unless_forced(force.split_k, split_parts(shape, tile, chip, c, force))
@@ -109,9 +113,11 @@ def decide(shape: Shape, chip: Chip, c: MatmulConstants, force: Forced) -> Plan:
     elif kernel != PADDED:
         padding = unpadded(shape, tile, chip.cube_cores)
     elif not pads_anything(padding):
+        supersede("Padding")
         conclude("the padded kernel was forced, so it gets the cheapest padding that there is")
         padding = choose_padding(shape, tile, 1, True, chip, c, force)
 
+    section("The launch")
     pad_c = ND if kernel == LOCAL_PADDING_C else padding.pad_c
     blocks = derived(
         wrapped(chip.cube_cores if kernel == STREAM_K else padding.blocks, 8), "one for each core with work"
