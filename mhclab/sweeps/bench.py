@@ -22,8 +22,7 @@ class Bench:
         self._open = ExitStack()
 
     def prepare(self, point: Point) -> None:
-        if hasattr(self.device, "prepare"):
-            self.device.prepare(self._case(point).launch())
+        self.device.prepare(self._case(point).launch())
 
     def check(self, point: Point) -> bool:
         """Raises WrongResult. False if there is no reference, or no room for one."""

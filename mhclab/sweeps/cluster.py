@@ -47,14 +47,15 @@ class Cluster:
     def run(self, setup: Setup, jobs: Sequence[Job], report: Report, finished: Finished) -> None:
         waiting = deque(_batches(jobs))
         running: dict[Any, list[Job]] = {}
-        last_staffed = time.monotonic()
+        news, last_staffed = threading.Event(), time.monotonic()
         try:
             while waiting or running:
                 while waiting and len(running) < BATCHES_PER_WORKER * self.width:
                     batch = waiting.popleft()
-                    running[self._submit(setup, batch)] = batch
-                with suppress(TimeoutError):
-                    distributed.wait(list(running), timeout=0.2, return_when="FIRST_COMPLETED")
+                    running[future := self._submit(setup, batch)] = batch
+                    future.add_done_callback(lambda _: news.set())
+                news.wait(0.5)
+                news.clear()
                 done = [future for future in running if future.done()]
                 for future in done:
                     for job, (card, observations) in zip(running.pop(future), future.result(), strict=True):

@@ -83,7 +83,8 @@ class LocalWorkers:
                     if not queue:
                         return
                     job = queue.popleft()
-                measure(job.points, bench, guarded_report)
+                with devices.stopped_by(stopped):
+                    measure(job.points, bench, guarded_report)
                 with turn:
                     if not stopped.is_set() and not finished(job):
                         enough.set()

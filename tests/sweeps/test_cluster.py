@@ -3,12 +3,12 @@
 import os
 import signal
 import threading
-import time
 
 import pandas as pd
 import pytest
 
-from mhclab.sweeps import Store
+import mhclab
+from mhclab.sweeps import Store, grid
 
 distributed = pytest.importorskip("distributed", reason="needs the extra mhclab[cluster]")
 
@@ -35,21 +35,27 @@ def test_cards_are_resources_and_a_crash_costs_one_row(fake, client, tmp_path):
     assert fake.sweep([10], **options).reused.all()
 
 
+def test_the_sim_gives_the_same_table_on_a_cluster(client):
+    call = ("dequant_bias", grid(m=[3, 64], n=[100, 20000]), {"path": ["whole_row", "panels"]}, "sim:Ascend910B4")
+    pd.testing.assert_frame_equal(mhclab.sweep(*call, scheduler=client), mhclab.sweep(*call), check_exact=True)
+
+
 def test_a_worker_killed_midway_changes_nothing_in_the_table(fake, client, tmp_path, monkeypatch):
     monkeypatch.setattr("mhclab.sweeps.cluster.BATCH_SECONDS", 0.005)
     lengths, store = [*range(1, 200), 2 * fake.WIDEST], tmp_path / "runs.sqlite"
     victim, stored_at_kill = next(iter(client.run(os.getpid).values())), []
 
     def kill_midway():
-        deadline = time.monotonic() + 120
-        while time.monotonic() < deadline and not (store.exists() and len(Store(store).samples()) > 50):
-            time.sleep(0.02)
-        os.kill(victim, signal.SIGKILL)
-        stored_at_kill.append(len(Store(store).samples()))
+        while not stored_at_kill and not ended.wait(0.02):
+            if store.exists() and (stored := len(Store(store).samples())) > 50:
+                os.kill(victim, signal.SIGKILL)
+                stored_at_kill.append(stored)
 
-    killer = threading.Thread(target=kill_midway)
-    killer.start()
-    table = fake.sweep(lengths, device=fake.Device(delay=0.004), scheduler=client.scheduler.address, store=store)
-    killer.join()
+    ended = threading.Event()
+    threading.Thread(target=kill_midway).start()
+    try:
+        table = fake.sweep(lengths, device=fake.Device(delay=0.004), scheduler=client.scheduler.address, store=store)
+    finally:
+        ended.set()
     assert 50 < stored_at_kill[0] < 350
     pd.testing.assert_frame_equal(table, fake.sweep(lengths))
