@@ -81,7 +81,7 @@ def write_text(path: AnyPath, text: str) -> Path:
         raise FileNotFoundError(f"cannot write {path}: there is no folder {target.parent}")
     draft = target.with_name(f".{target.name}.{uuid.uuid4().hex}")
     try:
-        draft.write_bytes(text.encode())
+        draft.write_bytes(text.encode(errors="surrogateescape"))
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)

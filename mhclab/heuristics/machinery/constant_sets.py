@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mhclab import arguments
-from mhclab.heuristics.machinery.constants import Constants
+from mhclab.heuristics.machinery.constants import Constant, Constants
 
 ConstantsSpec = Constants | Mapping[str, Any] | Iterable[Constants] | str | os.PathLike[str] | None
 UPSTREAM: dict[str, Constants] = {}  # by rule; filled as the rules are defined
@@ -54,10 +54,10 @@ def resolve_all(spec: ConstantsSpec) -> dict[str, Constants]:
     return sets
 
 
-def own_values(constants: Constants) -> dict[str, Any]:
+def own_constants(constants: Constants) -> list[Constant]:
     """Without those that belong to an included rule."""
     included = [UPSTREAM[inner] for outer, inner in _nestings() if outer == constants.rule]
-    return {name: value for name, value in constants.to_dict().items() if not any(name in other for other in included)}
+    return [constant for constant in constants if not any(constant.name in other for other in included)]
 
 
 def _by_rule(spec: Any) -> Mapping[str, Any]:

@@ -1,0 +1,132 @@
+"""Matching the known sites against the user's own copies of upstream's files."""
+
+import os
+import re
+from collections import defaultdict
+from pathlib import Path
+from typing import NamedTuple
+
+from mhclab.export.sites import SITES, TELLTALE, Addition, Site
+from mhclab.export.sources import Source, pattern, value_of
+from mhclab.files.documents import LARGEST_FILE_BYTES, AnyPath
+
+_NOT_SOURCES = ("build", "build_out", "output", "node_modules")
+
+
+class Place(NamedTuple):
+    """One site, found."""
+
+    source: Source
+    start: int
+    end: int
+    constant: str
+    entry: int | None  # of a constant that is a list
+    divisor: int  # the source holds the constant divided by this
+    value: float  # the constant's value as the source has it
+    code: str = "#"  # what to write, with # for the value
+
+
+def locate(checkout: AnyPath) -> dict[str, list[Place]]:
+    """The places of each rule whose files are there. Anything unexpected about them is a ValueError."""
+    sources = _read(Path(checkout).expanduser())
+    places = {}
+    for rule, files in SITES.items():
+        missing = [name for name in files if name not in sources]
+        if len(missing) == len(files):
+            continue
+        if missing:
+            raise ValueError(f"{checkout} lacks {missing[0]}, and half of {rule}'s constants cannot be patched alone")
+        places[rule] = _places(rule, [(sources[name], site) for name, sites in files.items() for site in sites])
+    return places
+
+
+def _read(checkout: Path) -> dict[str, Source]:
+    if not checkout.is_dir():
+        raise NotADirectoryError(f"the checkout {checkout} is not a folder")
+    wanted = [name for files in SITES.values() for name in files]
+    sources: dict[str, Source] = {}
+    for folder, subfolders, files in os.walk(checkout):
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith(".") and name not in _NOT_SOURCES)
+        for file in (Path(folder, name) for name in wanted if name in files):
+            path = file.relative_to(checkout).as_posix()
+            if file.name in sources:
+                raise ValueError(
+                    f"{checkout} has both {sources[file.name].path} and {path}: give a folder with only one"
+                )
+            if file.is_symlink() or not path.isprintable():
+                raise ValueError(f"a patch cannot name {path!r}: it is a link, or its path has a control character")
+            if file.stat().st_size > LARGEST_FILE_BYTES:
+                raise ValueError(f"{file} is larger than the limit of {LARGEST_FILE_BYTES} bytes")
+            sources[file.name] = Source(path, file.read_bytes().decode(errors="surrogateescape"))
+    if not sources:
+        raise ValueError(f"{checkout} has none of the files that can be patched: {', '.join(wanted)}")
+    return sources
+
+
+def _places(rule: str, sites: list[tuple[Source, Site | Addition]]) -> list[Place]:
+    places, faults = [], []
+    for source, site in sites:
+        matches = source.find(site.function, site.context)
+        if isinstance(site, Addition):
+            roles, found = [site.constant] * site.count, len(matches)
+        else:
+            roles, found = site.roles, sum(len(match.groups()) for match in matches)
+        if found != len(roles):
+            names = dict.fromkeys(re.split(r"[\[/]", role)[0] for role in roles if role != "-")
+            where = f"{source.path}, {site.function.replace('~', '*')}" if site.function else source.path
+            faults.append(f"{' and '.join(names)}: {found} sites like `{site.context}` in {where}, not {len(roles)}")
+        elif isinstance(site, Addition):
+            places += [_addition(source, site, match.end()) for match in matches]
+        else:
+            spans = [match.span(group + 1) for match in matches for group in range(len(match.groups()))]
+            places += [_number(source, role, *span) for role, span in zip(roles, spans, strict=True) if role != "-"]
+    faults = faults or [*_disagreements(places), *_unknown_sites(places)]
+    if faults:
+        more = f"; and {len(faults) - 4} more" if len(faults) > 4 else ""
+        raise ValueError(f"cannot patch {rule}, whose sources are not as expected. {'; '.join(faults[:4])}{more}")
+    return places
+
+
+def _number(source: Source, role: str, start: int, end: int) -> Place:
+    parts = re.fullmatch(r"(\w+)(?:\[(\d)\])?(?:/(\d))?", role)
+    assert parts is not None
+    entry, divisor = None if parts[2] is None else int(parts[2]), int(parts[3] or 1)
+    return Place(source, start, end, parts[1], entry, divisor, value_of(source.code[start:end]) * divisor)
+
+
+def _addition(source: Source, addition: Addition, start: int) -> Place:
+    """An earlier patch may have put the code there already."""
+    blanks = re.compile(r"\s*").match(source.code, start)
+    present = pattern(addition.code).match(source.code, blanks.end() if blanks else start)
+    end, value = (present.end(), value_of(present[1])) if present else (start, 0)
+    return Place(source, start, end, addition.constant, None, 1, value, addition.code)
+
+
+def _disagreements(places: list[Place]) -> list[str]:
+    """Sites are told apart by their order. If one constant's differ, the code was rearranged or half changed."""
+    seen: dict[tuple[str, int | None], dict[float, Place]] = defaultdict(dict)
+    for place in places:
+        seen[place.constant, place.entry].setdefault(place.value, place)
+    faults = []
+    for (constant, _), by_value in seen.items():
+        if len(by_value) > 1:
+            values = (f"{value:.12g} at {_at(place.source, place.start)}" for value, place in by_value.items())
+            faults.append(f"{constant}: its sites disagree ({', '.join(values)})")
+    return faults
+
+
+def _unknown_sites(places: list[Place]) -> list[str]:
+    faults = []
+    for name in TELLTALE:
+        own = [place for place in places if place.constant == name]
+        for source in dict.fromkeys(place.source for place in own):
+            known = [(place.start, place.end) for place in places if place.source is source]
+            for match in source.find("", "#"):
+                is_known = any(start <= match.start() < end for start, end in known)
+                if value_of(match[1]) == own[0].value >= 2**16 and not is_known:
+                    faults.append(f"{name}: one more site than the {len(own)} known, at {_at(source, match.start())}")
+    return faults
+
+
+def _at(source: Source, position: int) -> str:
+    return f"{source.path}:{source.line_at(position)}"
