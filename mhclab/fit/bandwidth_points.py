@@ -10,6 +10,8 @@ from mhclab import arguments, heuristics
 from mhclab.evidence import distinct
 from mhclab.files.shapes import name_arguments
 from mhclab.files.tables import read_table
+from mhclab.heuristics.bandwidth_rule import FRACTAL
+from mhclab.heuristics.machinery.arithmetic import power_of_two_below, round_down
 from mhclab.heuristics.matmul_rule.problem import ITEM_BYTES
 
 WIDEST_TILE = 1024  # columns
@@ -36,12 +38,14 @@ def bandwidth_design(count: int = 400, widest: int = WIDEST_TILE, seed: int = 0)
 
     # The width curve is steepest among narrow tiles, so they are sampled most densely.
     widths = np.unique([1, widest]).tolist() + np.ceil(widest * np.linspace(0.02, 1, count * 5 // 10) ** 2).tolist()
-    tiles = [
-        (many_rows(cols), cols, stride(cols, 1 if index < 2 or index % 2 else classes[index // 2 % 4]))
-        for index, cols in enumerate(map(int, widths))
-    ]
+    tiles = []
+    for index, cols in enumerate(map(int, widths)):
+        alignment = 1 if index < 2 or index % 2 else classes[index // 2 % 4]
+        if alignment > 1:  # a matmul cuts an aligned matrix into aligned tiles
+            cols = max(FRACTAL, round_down(cols, min(alignment, power_of_two_below(cols))))
+        tiles.append((many_rows(cols), cols, stride(cols, alignment)))
     for index in range(max(3, count // 25)):
-        cols = 16 * (1 + index % (min(widest, c.contiguous_cols) // 16))
+        cols = FRACTAL * (1 + index % (min(widest, c.contiguous_cols) // FRACTAL))
         tiles.append((many_rows(cols), cols, cols))
         cols = int(rng.integers(16, widest + 1))
         tiles.append((many_rows(cols), cols, c.stride_limit + stride(cols, classes[index % 5])))
@@ -52,7 +56,7 @@ def bandwidth_design(count: int = 400, widest: int = WIDEST_TILE, seed: int = 0)
         unit, full_rate_rows = kinds[index % len(kinds)]
         cols = unit * int(rng.integers(1, widest // unit + 1))
         rows = int((2 * full_rate_rows) ** (index // len(kinds) * 0.618 % 1))  # the golden ratio spreads them evenly
-        tiles.append((rows, cols, stride(cols, int(rng.choice(classes)))))
+        tiles.append((rows, cols, stride(cols, int(rng.choice([one for one in classes if cols % one == 0])))))
     return pd.DataFrame(tiles, columns=list(TILE)).drop_duplicates(ignore_index=True)
 
 

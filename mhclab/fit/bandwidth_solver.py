@@ -20,6 +20,7 @@ _SPARE_POINTS = 2  # a term needs this many more points than it has parameters
 _ROW_LIMITS = (8, 16, 32, 64, 128, 256)
 _CLEAR_GAIN = 3.0  # in loss; one more parameter gains about 0.15 from noise alone
 _LOG_FLOOR = 0.01
+_LARGEST_ROW_SHARE = 1.2  # upstream's own curves reach 1.15
 
 
 class Solution(NamedTuple):
@@ -84,15 +85,15 @@ class Solver:
         constants, terms = solution
         if not terms:
             return solution
-        anchors, floors = self._anchors(constants, terms)
+        anchors, offsets, floors = self._anchors(constants, terms)
 
         def residuals(parameters: Array) -> Array:
-            pull = anchors @ parameters
+            pull = anchors @ parameters + offsets
             pull[floors] = np.minimum(pull[floors], 0)
             return np.concatenate([self.residuals(with_terms(constants, terms, parameters)), pull])
 
         def jacobian(parameters: Array) -> Array:
-            pulling = ~floors | (anchors @ parameters < 0)
+            pulling = ~floors | (anchors @ parameters + offsets < 0)
             return np.vstack([self.slopes(with_terms(constants, terms, parameters), terms), anchors * pulling[:, None]])
 
         parameters = robust.solve(residuals, read_all(terms, constants), jacobian, scale)
@@ -113,32 +114,31 @@ class Solver:
                 explained = np.hstack([explained, directions])
         return chosen
 
-    def _anchors(self, constants: Any, terms: Sequence[Term]) -> tuple[Array, Array]:
-        """Linear conditions that keep each polynomial sane where no point does. `floors` marks the one-sided ones.
+    def _anchors(self, constants: Any, terms: Sequence[Term]) -> tuple[Array, Array, Array]:
+        """Conditions `matrix @ parameters + offset` that keep each polynomial sane: = 0, or ≥ 0 where one-sided.
 
-        A polynomial is held softly near the line between its values at the neighbouring points, which below the
-        first is a line through zero. It is held firmly above a third of that line.
+        Between points a polynomial is held softly near the line through its neighbours, which below the first is a
+        line from zero, and firmly above a third of that line. Few rows are never much faster than many.
         """
-        rows, floors = [np.empty((0, sum(term.size for term in terms)))], [np.empty(0, bool)]
+        width = sum(term.size for term in terms)
+        blocks = [np.empty((0, width + 2))]
         for term, span in zip(terms, spans(terms), strict=True):
             if not isinstance(term, Curve):
                 continue
             measured = self.tiles["cols" if term.name == "width_curve" else "rows"][self.uses(term.name, constants)]
-            knots = np.unique([0, *measured])
-            grid = np.setdiff1d(np.geomspace(1, term.last, 40).round(), knots)
-            at_grid, at_knots = (np.vander(x, term.size, increasing=True) @ term.to_powers for x in (grid, knots))
-            at_knots[0] = 0
-            line = np.column_stack([np.interp(grid, knots, column) for column in at_knots.T])
-            level = np.abs(Polynomial(getattr(constants, term.name))(knots[1:])) + 1e-9
-            level = np.interp(grid, knots, [0, *level])[:, None]
-            for block, one_sided in (
-                (0.05 * (at_grid - line) / level, False),
-                (3 * (at_grid - line / 3) / level, True),
-            ):
-                rows.append(np.zeros((len(grid), rows[0].shape[1])))
-                rows[-1][:, span] = block
-                floors.append(np.full(len(grid), one_sided))
-        return np.vstack(rows), np.concatenate(floors)
+            knots, everywhere = np.unique([0, *measured]), np.unique(np.geomspace(1, term.last, 40).round())
+            gaps = np.setdiff1d(everywhere, knots)
+            at_gaps, at_knots = term.basis(gaps), term.basis(knots) * (knots > 0)[:, None]
+            line = np.column_stack([np.interp(gaps, knots, column) for column in at_knots.T])
+            level = np.interp(gaps, knots, np.abs(at_knots @ term.read(constants)))[:, None] + 1e-9
+            conditions = [(0.05 * (at_gaps - line) / level, 0.0, False), ((3 * at_gaps - line) / level, 0.0, True)]
+            if term.name in ROW_CURVES:
+                conditions.append((-3 * term.basis(everywhere), 3 * _LARGEST_ROW_SHARE, True))
+            for matrix, offset, one_sided in conditions:
+                blocks.append(np.zeros((len(matrix), width + 2)))
+                blocks[-1][:, span], blocks[-1][:, width:] = matrix, (offset, one_sided)
+        table = np.vstack(blocks)
+        return table[:, :width], table[:, width], table[:, width + 1] == 1
 
     def _with_row_limits(self, solution: Solution) -> Solution:
         """The row counts at which the full rate begins are whole numbers, so each is tried doubled and halved."""
@@ -164,17 +164,14 @@ class Solver:
         return Solution(self.polished(self.improved(Solution(start, [curve]))).constants, terms)
 
     def _without(self, solution: Solution, term: Term) -> Solution:
-        """A loose term goes back to upstream's value, unless the points rule that out. Then they give it a bound."""
+        """A loose term goes back to upstream's value, or as near to it as the points allow."""
         constants, terms = solution.constants, [other for other in solution.terms if other != term]
-        if isinstance(term, Scalar):
-            changes = {term.constant: getattr(constants, term.constant)}
-            term.put(term.value(UPSTREAM), changes)
-        else:
-            changes = {term.name: getattr(UPSTREAM, term.name)}
-        if not self._clearly_better(constants, constants.replace(**changes)):
-            return Solution(constants.replace(**changes), terms)
-        if term.name == "cap_gbps":
-            constants = constants.replace(cap_gbps=min(constants.cap_gbps, float(self.rates(constants).max())))
+        changes = {term.constant: getattr(constants, term.constant)}
+        theirs, ours = term.value(UPSTREAM), term.value(constants)
+        for value in [theirs, *np.geomspace(theirs, ours, 200)[1:].tolist()] if isinstance(term, Scalar) else [theirs]:
+            term.put(value, changes)
+            if not self._clearly_better(constants, trial := constants.replace(**changes)):
+                return Solution(trial, terms)
         return Solution(constants, terms)
 
     def _clearly_better(self, one: Any, other: Any) -> bool:

@@ -30,7 +30,7 @@ class Scalar:
     def name(self) -> str:
         return self.constant if self.position is None else f"{self.constant}[{self.position}]"
 
-    def value(self, constants: Constants) -> float:
+    def value(self, constants: Constants) -> Any:
         value = getattr(constants, self.constant)
         return value if self.position is None else value[self.position]
 
@@ -65,8 +65,14 @@ class Curve:
         basis = (Chebyshev.basis(degree, [0, self.last]).convert(kind=Polynomial) for degree in range(self.size))
         return np.column_stack([np.pad(one.coef, (0, self.size - len(one.coef))) for one in basis])
 
-    def value(self, constants: Constants) -> tuple[float, ...]:
+    def basis(self, at: Array) -> Array:
+        return np.vander(at, self.size, increasing=True) @ self.to_powers
+
+    def value(self, constants: Constants) -> Any:
         return getattr(constants, self.constant)
+
+    def put(self, value: Any, changes: dict[str, Any]) -> None:
+        changes[self.constant] = value
 
     def read(self, constants: Constants) -> Array:
         return self.nearest(Polynomial(self.value(constants)))
@@ -79,7 +85,7 @@ class Curve:
 
     def write(self, parameters: Array, changes: dict[str, Any]) -> None:
         powers = np.clip(self.values(parameters), -1e12, 1e12).tolist()
-        changes[self.constant] = (*powers, *[0.0] * (len(changes[self.constant]) - self.size))
+        self.put((*powers, *[0.0] * (len(changes[self.constant]) - self.size)), changes)
 
 
 Term = Scalar | Curve

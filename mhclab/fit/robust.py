@@ -42,14 +42,16 @@ def loss_of(residuals: Array, scale: float) -> float:
 
 def solve(residuals: Function, start: Array, jacobian: Function | None = None, scale: float | None = None) -> Array:
     """Without a scale, the loss is the convex soft L1, which finds the basin from a poor start."""
-    # SciPy's first step is as long as the start is large. From zero it is short, and cannot leap onto a plateau.
+    # Long steps can leap onto a plateau, such as a cap. So the search runs from zero, where SciPy's first step is
+    # short, and in units of the plain slopes: a robust loss flattens those of a parameter that starts far off.
+    slopes = np.linalg.norm(jacobian(start), axis=0) if jacobian else np.ones(len(start))
     step = least_squares(
         lambda step: residuals(start + step),
         np.zeros_like(start),
         (lambda step: jacobian(start + step)) if jacobian else "2-point",
         loss="cauchy" if scale else "soft_l1",
         f_scale=scale or _FIRST_SCALE,
-        x_scale="jac",
+        x_scale=1 / np.where(slopes > 0, slopes, 1),
         ftol=1e-4,
         max_nfev=60,
     )
