@@ -1,0 +1,81 @@
+"""What a search found, and why."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from mhclab import markup
+from mhclab.columns import aligned
+from mhclab.evidence import evidence
+from mhclab.heuristics import Decision, Explanation, Step
+from mhclab.units import format_time
+
+_HEADER = ("", "time", "predicted", "plan")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Tuned:
+    """The fields of the plan are attributes. Run it as `ops.matmul(a, b, **tuned.plan)`."""
+
+    plan: dict[str, Any]
+    decision: Decision  # the rule, with the plan forced where it would have chosen otherwise
+    time_us: float
+    rule_time_us: float  # of the rule's own plan; NaN if that failed
+    table: pd.DataFrame  # the sweep of the plans that were measured, with `predicted_us`, `chosen` and `plan`
+    candidates: pd.DataFrame  # every plan that was considered, with its simulated `predicted_us`
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or "decision" not in vars(self):
+            raise AttributeError(name)
+        return self.plan[name] if name in self.plan else getattr(self.decision, name)
+
+    @property
+    def speedup(self) -> float:
+        return self.rule_time_us / self.time_us
+
+    @property
+    def verdict(self) -> str:
+        search = f"The sim ranked {len(self.candidates)} plans, and {len(self.table)} were timed"
+        if self.table.chosen.iloc[0]:
+            return f"{search}. None is clearly faster than the rule's own, which takes {format_time(self.time_us)}."
+        if pd.isna(self.rule_time_us):
+            return f"{search}. The rule's own failed: {self.table.status.iloc[0]}."
+        return (
+            f"{search}. The fastest takes {format_time(self.time_us)}, against {format_time(self.rule_time_us)} "
+            f"for the rule's own: {self.speedup:.2f}× as fast."
+        )
+
+    def explain(self) -> Explanation:
+        """What was timed, then the rule's derivation of the plan, with the forced fields marked."""
+        derivation = self.decision.explain()
+        timed = [
+            Step("conclusion", text=f"{time} (predicted {predicted}): {plan}{f' ← {mark}' if mark else ''}")
+            for mark, time, predicted, plan in self._rows()
+        ]
+        search = [
+            Step("section", text=f"Search, {evidence(self.table)}"),
+            Step("conclusion", text=self.verdict),
+            *timed,
+        ]
+        steps = [*search, Step("section", text="The rule, held to that plan"), *derivation.steps]
+        return Explanation(derivation.headline, derivation.setting, steps, derivation.hazards)
+
+    def _rows(self) -> list[tuple[str, ...]]:
+        return [
+            (
+                " and ".join(["chosen"] * row.chosen + ["the rule's"] * (row.Index == 0)),
+                format_time(row.time_us) if row.status == "ok" else row.status,
+                format_time(row.predicted_us),
+                row.plan,
+            )
+            for row in self.table.sort_values("time_us", kind="stable").itertuples()
+        ]
+
+    def __repr__(self) -> str:
+        title = f"{self.decision.headline} ({evidence(self.table)})"
+        return "\n".join([title, self.verdict, aligned([_HEADER, *self._rows()])])
+
+    def _repr_html_(self) -> str:
+        body = markup.tag("p", self.verdict), markup.table(self._rows(), _HEADER)
+        return markup.card(self.decision.headline, *body, aside=evidence(self.table))

@@ -1,0 +1,103 @@
+"""`mhclab.tune`."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mhclab import arguments, devices, heuristics, ops
+from mhclab.chips import Chip, ChipSpec
+from mhclab.errors import DoesNotFit, KernelError
+from mhclab.files.frames import frame
+from mhclab.heuristics import Decision, Rule
+from mhclab.studies.tuning import spaces
+from mhclab.studies.tuning.result import Tuned
+from mhclab.studies.tuning.shortlist import labelled, predicted, shortlist
+from mhclab.sweeps import sweep
+from mhclab.sweeps.sampling import MEDIAN_ERROR
+
+PRECISION = 0.005  # the finalists are close, so they are timed more finely than a sweep's default
+_WORTH_HAVING = 0.002  # the least gain for which the rule's plan is given up
+
+
+def tune(
+    op: Any,
+    shape: Mapping[str, Any],
+    device: devices.DeviceSpec = None,
+    *,
+    measurements: int = 8,
+    chip: ChipSpec = None,
+    constants: Any = None,
+    cache: str = "cold",
+    model: devices.DeviceSpec = None,
+    store: str | os.PathLike[str] | None = None,
+) -> Tuned:
+    """Find the fastest plan for one shape, timing only a few on the device.
+
+    Args:
+        measurements: how many plans the device times. The rule's own is one, and wins unless another is clearly faster.
+        constants: those of the rule that gives the plan to beat.
+        model: the sim that ranks the plans. By default the chip's shipped one, whatever the device is.
+    """
+    operator = ops.get(op)
+    if not isinstance(shape, Mapping | pd.Series):
+        raise TypeError(f"shape must map {', '.join(operator.arguments)} to their values, not {shape!r:.80}")
+    shape = {name: value for name, value in shape.items() if not (np.isscalar(value) and pd.isna(value))}
+    measurements = arguments.size("measurements", measurements)
+    device = devices.get(device, chip, default="sim")
+    sim = devices.get(model or "sim", device.chip)
+    if not isinstance(sim, devices.Sim):
+        raise ValueError(f"model must be a sim, not {sim.name}")
+
+    plans = spaces.plans(operator.name, shape, device.chip, constants)
+    options: dict[str, Any] = {"cache": cache, "constants": constants}
+    times = predicted(operator, shape, plans, sim, **options)
+    listed = shortlist(operator, shape, plans, times, measurements, sim, **options)
+    finalists = [plans[position] for position in listed]
+    table = sweep(
+        operator, [shape], labelled(finalists), device, store=store, progress=False, precision=PRECISION, **options
+    )
+    if table.time_us.isna().all():
+        raise KernelError(f"no plan of {operator.name} ran on {device.name}: {table.status[0]}")
+
+    winner, rule = _winner(table), heuristics.get(operator.name)
+    decisions = [decision_for(rule, shape, plan, device.chip, constants) for plan in finalists]
+    table = table.assign(
+        predicted_us=times[listed], chosen=table.index == winner, plan=[described(one) for one in decisions]
+    )
+    candidates = frame(plans).assign(predicted_us=times).sort_values("predicted_us", ignore_index=True)
+    time_us, rule_time_us = map(float, table.time_us[[winner, 0]])
+    return Tuned(finalists[winner], decisions[winner], time_us, rule_time_us, table, candidates)
+
+
+def standard_errors(table: pd.DataFrame) -> pd.Series:
+    """Of each time in a sweep, as a fraction of it."""
+    return MEDIAN_ERROR * table.spread / np.sqrt(table.samples.clip(lower=1))
+
+
+def decision_for(rule: Rule, shape: Mapping[str, Any], plan: Mapping[str, Any], chip: Chip, constants: Any) -> Decision:
+    """The rule's decision with only as many fields forced as it takes to arrive at a plan."""
+    force: dict[str, Any] = {}
+    decision = rule(**shape, chip=chip, constants=constants)
+    while differing := [name for name in rule.plan_fields if name not in force and decision.fields[name] != plan[name]]:
+        force[differing[0]] = plan[differing[0]]
+        try:
+            decision = rule(**shape, chip=chip, constants=constants, force=force)
+        except DoesNotFit:  # part of a plan need not fit where the whole does
+            return rule(**shape, chip=chip, constants=constants, force=plan)
+    return decision
+
+
+def described(decision: Decision) -> str:
+    """The rule's headline, with any forced field that it leaves out."""
+    unsaid = [f"{name} {value}" for name, value in decision.forced.items() if name.startswith(("swizzle", "n1_"))]
+    return ", ".join([decision.rule.headline(decision), *unsaid])
+
+
+def _winner(table: pd.DataFrame) -> int:
+    """The fastest, unless the rule's own plan is within the noise of it."""
+    fastest, errors = int(table.time_us.idxmin()), standard_errors(table)
+    lead = np.log(table.time_us[0] / table.time_us[fastest])
+    return 0 if lead <= max(np.hypot(errors[0], errors[fastest]), _WORTH_HAVING) else fastest
