@@ -7,5 +7,7 @@
 #include "api/elementwise.h"
 #include "api/language.h"
 #include "api/queue.h"
+#include "api/reduce.h"
+#include "api/sort.h"
 #include "api/sync.h"
 #include "api/tensor.h"

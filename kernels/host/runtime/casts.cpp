@@ -72,6 +72,7 @@ constexpr Cast kCasts[] = {
     cast<float, half>(kNone),       cast<float, bfloat16_t>(kNone),      cast<half, float>(kFive | kNone | kOdd),
     cast<bfloat16_t, float>(kFive), cast<float, int32_t>(kFive | kNone), cast<float, float>(kFive),
     cast<int32_t, float>(kFive),    cast<int32_t, half>(kFive),          cast<int32_t, bfloat16_t>(kFive),
+    cast<int8_t, half>(kFive | kNone),
 };
 
 }  // namespace

@@ -113,6 +113,7 @@ class Core {
     std::optional<timing::Pipes> pipes;
     Chain chain;
     PipeState tpipe;
+    uint32_t last_sum = 0;  // the register that ReduceSum leaves its result in
     std::array<std::array<Flag, kFlagIds>, kPipes * kPipes> flags;
     std::array<uint8_t, kPipes * kPipes> flags_set{}, flags_taken{};  // one bit for each id
 
@@ -143,6 +144,9 @@ const char* name_of(Type);
 constexpr int64_t alignment_of(Memory memory) {
     return memory == Memory::L0A || memory == Memory::L0B ? kFractalBytes : memory == Memory::L0C ? 64 : kBlockBytes;
 }
+
+// The span that holds all that a vector operand covers.
+Span span_of(const Operand&, const Extent&);
 
 // What a block must not leave behind. These live with the queues and the flags.
 void require_no_held_tensors(const Core&);

@@ -15,19 +15,6 @@ double cycles_per_repeat(Op op, Type target, Type source) {
     return op <= Op::Min ? 2 : 1;
 }
 
-// The span that holds all that an operand covers.
-Span span_of(const Operand& operand, const Extent& extent) {
-    const int64_t item = size_of(operand.type);
-    if (extent.count >= 0) return {extent.count * item};
-    const int64_t last_lane =
-        extent.mask[1] ? 127 - __builtin_clzll(extent.mask[1]) : 63 - __builtin_clzll(extent.mask[0]);
-    const int64_t last_byte = last_lane * item, blocks_before = last_byte / kBlockBytes;
-    const int64_t bytes = operand.block_stride
-                              ? blocks_before * operand.block_stride * kBlockBytes + last_byte % kBlockBytes + item
-                              : std::min(last_byte + item, kBlockBytes);
-    return {bytes, extent.repeats, operand.repeat_stride * kBlockBytes};
-}
-
 // In place is fine, and so is a target that trails its source, but a result must not land on what is still to be read.
 void require_safe_overlap(const Call& call, const Operand& target, const Operand& source, const Extent& extent) {
     if (extent.count < 0 && (target.block_stride != 1 || source.block_stride != 1)) return;
@@ -82,6 +69,18 @@ void run_masked(Chain::Stage stage, const Extent& extent, const std::array<const
 }
 
 }  // namespace
+
+Span span_of(const Operand& operand, const Extent& extent) {
+    const int64_t item = size_of(operand.type);
+    if (extent.count >= 0) return {extent.count * item};
+    const int64_t last_lane =
+        extent.mask[1] ? 127 - __builtin_clzll(extent.mask[1]) : 63 - __builtin_clzll(extent.mask[0]);
+    const int64_t last_byte = last_lane * item, blocks_before = last_byte / kBlockBytes;
+    const int64_t bytes = operand.block_stride
+                              ? blocks_before * operand.block_stride * kBlockBytes + last_byte % kBlockBytes + item
+                              : std::min(last_byte + item, kBlockBytes);
+    return {bytes, extent.repeats, operand.repeat_stride * kBlockBytes};
+}
 
 void elementwise(const Call& call, Op op, const Extent& extent, const Operand& target, const Operand& first,
                  const Operand& second, Scalar scalar) {

@@ -74,6 +74,14 @@ void convert(uint8_t* target, const uint8_t* source, const uint8_t*, Scalar, int
     });
 }
 
+// Setting the last bit moves a tie away from zero, and no other value across one.
+void narrow_away(uint8_t* target, const uint8_t* source, const uint8_t*, Scalar, int64_t count) {
+    sweep<half, float, 1>(target, source, nullptr, count, [](uint8_t* to, const uint8_t* from, const uint8_t*) {
+        const Wholes bits = read<Wholes>(from);
+        store<half>(to, Reals(bits | (((bits & 0x7fffffff) != 0x7f800000) & 1)));
+    });
+}
+
 template <class T, size_t... ops>
 Elementwise pick(Op op, std::index_sequence<ops...>) {
     static constexpr Elementwise routines[] = {run<Op(ops), T>...};
@@ -90,6 +98,7 @@ Elementwise elementwise(Op op, Type type) {
 }
 
 Elementwise cast(Type target, Type source, Rounding mode) {
+    if (source == Type::F32 && target == Type::F16 && mode == Rounding::Away) return narrow_away;
     if (mode > Rounding::Even) return nullptr;
     if (source == Type::F32 && target == Type::F16) return convert<half, float>;
     if (source == Type::F32 && target == Type::BF16) return convert<bfloat16_t, float>;

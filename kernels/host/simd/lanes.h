@@ -104,5 +104,6 @@ void copy_past_cache(uint8_t* target, const uint8_t* source, int64_t bytes, Carr
 void transpose_fractal(uint8_t* target, const uint8_t* source);
 void multiply(float* c, const uint8_t* a, const uint8_t* b, const Product&);
 void drain(uint8_t* target, const uint8_t* source, const Drain&);
+void fold(Op, Type, Group, uint8_t* target, const uint8_t* source, int64_t repeats);
 
 }  // namespace mhclab::simd::MHCLAB_ISA

@@ -2,7 +2,7 @@
 // instruction set, and the best that the host has is chosen when the library loads.
 #pragma once
 
-#include "../instructions.h"
+#include "../reductions.h"
 
 namespace mhclab::simd {
 
@@ -22,6 +22,7 @@ struct Routines {
     void (*transpose_fractal)(uint8_t* target, const uint8_t* source);
     void (*multiply)(float* c, const uint8_t* a, const uint8_t* b, const Product&);
     void (*drain)(uint8_t* target, const uint8_t* source, const Drain&);
+    void (*fold)(Op, Type, Group, uint8_t* target, const uint8_t* source, int64_t repeats);
 };
 
 extern const Routines* const chosen;
