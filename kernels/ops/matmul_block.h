@@ -6,10 +6,10 @@
 namespace kernels {
 
 // One tile from row-major memory into L1, as columns of fractals. ND2NZ holds the stride in 16 bits, so from 65536 on
-// each row takes an instruction of its own.
+// each row takes an instruction of its own. `tile_rows` is for rows that are only a part of their tile.
 template <class T>
 __aicore__ inline void LoadAsFractals(const LocalTensor<T>& target, const GlobalTensor<T>& source, int64_t rows,
-                                      int64_t cols, int64_t stride) {
+                                      int64_t cols, int64_t stride, int64_t tile_rows = 0) {
     const bool at_once = stride <= 0xffff;
     Nd2NzParams params;
     params.ndNum = 1;
@@ -17,7 +17,7 @@ __aicore__ inline void LoadAsFractals(const LocalTensor<T>& target, const Global
     params.dValue = cols;
     params.srcNdMatrixStride = 0;
     params.srcDValue = at_once ? stride : cols;
-    params.dstNzC0Stride = Whole(rows, kSide);
+    params.dstNzC0Stride = Whole(Most(rows, tile_rows), kSide);
     params.dstNzNStride = 1;
     params.dstNzMatrixStride = 0;
     for (int64_t row = 0; row < rows; row += params.nValue) DataCopy(target[row * kSide], source[row * stride], params);
@@ -34,6 +34,16 @@ struct Destination {
 template <class T>
 class BlockMatmul {
   public:
+    struct Step {
+        int64_t rows, cols, depth;
+        bool first, last;
+        Destination destination;
+    };
+
+    struct Stage {
+        LocalTensor<T> a, b;
+    };
+
     __aicore__ inline BlockMatmul(TPipe& pipe, const MatmulPlan& plan) : plan_(plan) {
         pipe.InitBuffer(a1_, 2 * plan.m1 * plan.k1 * sizeof(T));
         pipe.InitBuffer(b1_, 2 * plan.n1 * plan.k1 * sizeof(T));
@@ -59,14 +69,24 @@ class BlockMatmul {
                             done == 0,
                             done + 1 == steps,
                             destination};
-            WaitFlag<HardEvent::MTE1_MTE2>(l1_stage_);
-            Fetch(A1(l1_stage_), plan_.a, place.row, step.rows, plan_.m, k, step.depth);
-            Fetch(B1(l1_stage_), plan_.b, place.col, step.cols, plan_.n, k, step.depth);
-            SetFlag<HardEvent::MTE2_MTE1>(l1_stage_);
-            l1_stage_ ^= 1;
-            if (pending_.rows) Multiply(pending_, l1_stage_);
-            pending_ = step;
+            const Stage stage = Open();
+            Fetch(stage.a, plan_.a, place.row, step.rows, plan_.m, k, step.depth);
+            Fetch(stage.b, plan_.b, place.col, step.cols, plan_.n, k, step.depth);
+            Submit(step);
         }
+    }
+
+    // One step, for a caller that fills L1 itself between these two.
+    __aicore__ inline Stage Open() {
+        WaitFlag<HardEvent::MTE1_MTE2>(l1_stage_);
+        return {A1(l1_stage_), B1(l1_stage_)};
+    }
+
+    __aicore__ inline void Submit(const Step& step) {
+        SetFlag<HardEvent::MTE2_MTE1>(l1_stage_);
+        l1_stage_ ^= 1;
+        if (pending_.rows) Multiply(pending_, l1_stage_);
+        pending_ = step;
     }
 
     __aicore__ inline void Flush() {
@@ -83,12 +103,6 @@ class BlockMatmul {
     }
 
   private:
-    struct Step {
-        int64_t rows, cols, depth;
-        bool first, last;
-        Destination destination;
-    };
-
     // With the unit flag the fixpipe empties L0C right behind the last product, and the next tile starts right behind
     // it.
     static constexpr uint8_t kMoreToCome = 2, kLastOfTile = 3;
