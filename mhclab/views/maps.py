@@ -31,20 +31,25 @@ def category_map(
     """Colour each (x, y) by its `field`. `order` lists the categories, to keep their colours from map to map."""
     ax = style.axes(ax)
     refuse_unknown("the table has no column", (x, y, field), list(map(str, table.columns)))
-    present = sorted(table[field].dropna().unique())
-    names = list(dict.fromkeys([*(order or ()), *present]))
-    codes = table[field].astype(object).map({name: code for code, name in enumerate(names)}).astype(float)
+    codes, names = category_codes(table[field], order)
     grid = codes.groupby([table[y], table[x]]).first().unstack()
     colours = sns.color_palette(style.PALETTE if len(names) <= len(style.PALETTE) else "viridis", max(len(names), 1))
-    colours = [tuple(0.3 + 0.7 * channel for channel in colour) for colour in colours]
+    colours = [tuple(0.15 + 0.85 * channel for channel in colour) for colour in colours]
     _cells(ax, grid, x, y, cmap=ListedColormap(colours), vmin=-0.5, vmax=len(colours) - 0.5)
-    handles = [Patch(color=colours[names.index(name)], label=style.plain(name)) for name in names if name in present]
+    present = sorted(codes.dropna().unique().astype(int))
+    handles = [Patch(color=colours[code], label=style.plain(names[code])) for code in present]
     if codes.isna().any():
         handles.append(Patch(facecolor="white", edgecolor=style.QUIET, label="does not run"))
     ax.legend(handles=handles, title=style.plain(field), loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False)
     ax.set_title(style.plain(title or ""), loc="left", fontweight="bold")
     style.stamp(ax, table)
     return ax
+
+
+def category_codes(values: pd.Series, order: Sequence[Any] | None) -> tuple[pd.Series, list[Any]]:
+    """Each value's position among the categories, and the categories."""
+    names = list(dict.fromkeys([*(order or ()), *sorted(values.dropna().unique())]))
+    return values.astype(object).map({name: code for code, name in enumerate(names)}).astype(float), names
 
 
 def value_map(

@@ -40,6 +40,10 @@ THEME: dict[Any, Any] = {
     "grid.color": "#e6e6e6",
     "legend.framealpha": 0.9,
     "savefig.facecolor": "white",
+    "xtick.bottom": True,
+    "xtick.major.size": 3,
+    "ytick.left": True,
+    "ytick.major.size": 3,
 }
 
 
@@ -76,7 +80,7 @@ class _BinaryTicks(Locator):
         low, high = sorted(self.axis.get_view_interval())
         if low > 0 and high >= 8 * low:
             first, last = math.ceil(math.log2(low)), math.floor(math.log2(high))
-            step = math.ceil((last - first + 1) / 8)
+            step = 2 ** max(0, math.ceil(math.log2((last - first + 1) / 8)))
             return [2.0**power for power in range(first, last + 1) if power % step == 0]
         unit = 1024 ** int(math.log(max(high, 1), 1024)) if self.in_bytes else 1
         return MaxNLocator(6, integer=not self.in_bytes).tick_values(low / unit, high / unit) * unit
