@@ -26,7 +26,7 @@ def read(path: Path) -> Chip:
 
 def _chip(sections: dict[str, dict[str, str]], path: Path) -> Chip:
     def text(section: str, key: str) -> str:
-        return sections.get(section.lower(), {}).get(key.lower()) or ""
+        return (sections.get(section.lower(), {}).get(key.lower()) or "").strip('"')
 
     def number(section: str, key: str) -> int:
         value = text(section, key)
@@ -46,18 +46,19 @@ def _chip(sections: dict[str, dict[str, str]], path: Path) -> Chip:
     for fact, size in buffers.items():
         if size % 32:
             raise ValueError(f"{_BUFFER_KEYS[fact]} = {size} is not in whole 32-byte blocks: was the file cut short?")
-    core_types = text("SoCInfo", "core_type_list").lower()
+    is_a2_or_a3 = family in _FAMILIES.values()
+    is_split = text("SoCInfo", "cube_vector_combine") == "split" or "CubeCore" in text("SoCInfo", "core_type_list")
     return Chip(
         name=name,
         family=family,
         arch=arch,
         cube_cores=number("SoCInfo", "cube_core_cnt" if text("SoCInfo", "cube_core_cnt") else "ai_core_cnt"),
         vector_cores=number("SoCInfo", "vector_core_cnt"),
-        separate_vector_cores=text("SoCInfo", "cube_vector_combine").lower() == "split" or "cubecore" in core_types,
+        separate_vector_cores=is_split or is_a2_or_a3,
         clock_mhz=number("AICoreSpec", "cube_freq"),
         l2_bytes=number("SoCInfo", "l2_size"),
-        reserved_bytes=256 if family in _FAMILIES.values() else 0,
-        bfloat16=text("SoCInfo", "support_bf16") == "1",
+        reserved_bytes=256 if is_a2_or_a3 else 0,
+        bfloat16=(text("SoCInfo", "support_bf16") or str(int(is_a2_or_a3))) == "1",
         sources={"default": path.name, "reserved_bytes": "CANN's platform library: 256 on A2 and A3, else 0"},
         **buffers,
     )

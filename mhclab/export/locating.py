@@ -68,7 +68,7 @@ def _places(rule: str, sites: list[tuple[Source, Site | Addition]]) -> list[Plac
     for source, site in sites:
         matches = source.find(site.function, site.context)
         if isinstance(site, Addition):
-            roles, found = [site.constant] * site.count, len(matches)
+            roles, found = [site.constant] * site.times, len(matches)
         else:
             roles, found = site.roles, sum(len(match.groups()) for match in matches)
         if found != len(roles):

@@ -34,7 +34,7 @@ def patch(constants: ConstantsSpec, checkout: AnyPath, evidence: Evidence | None
     places = locate(checkout)
     edits: dict[Source, list[tuple[int, int, str]]] = defaultdict(list)
     patched: dict[str, None] = {}
-    by_hand = {}
+    by_hand: dict[str, str] = {}
     for rule, values in mended(constants).items():
         if rule == "bandwidth" or not values.changes:  # the bandwidth model is patched as a part of matmul
             continue

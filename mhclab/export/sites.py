@@ -18,7 +18,7 @@ class Addition(NamedTuple):
 
     function: str
     context: str
-    count: int
+    times: int
     constant: str
     code: str  # with # for the value
 

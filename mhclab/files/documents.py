@@ -68,9 +68,12 @@ def read_yaml(path: AnyPath, model: type[Model], version: int = 1) -> Model:
             if depth > DEEPEST_NESTING:
                 raise _too_deep(path)
         _check_yaml_nodes(path, yaml.compose(text, yaml.SafeLoader))
-        content = yaml.safe_load(text)
     except yaml.YAMLError as error:
-        raise ValueError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+        raise _not_yaml(path, error) from None
+    try:
+        content = yaml.safe_load(text)
+    except (yaml.YAMLError, ValueError, RecursionError) as error:  # a date such as 2024-13-45 is a ValueError
+        raise _not_yaml(path, error) from None
     return _validated(path, {} if content is None else content, model, version)
 
 
@@ -92,6 +95,10 @@ def write_toml(path: AnyPath, content: Mapping[str, Any], version: int = 1) -> P
     import tomli_w
 
     return write_text(path, tomli_w.dumps({"format_version": version, **content}))
+
+
+def _not_yaml(path: AnyPath, error: Exception) -> ValueError:
+    return ValueError(f"{path} is not valid YAML: {' '.join(str(error).split())}")
 
 
 def _too_deep(path: AnyPath) -> ValueError:

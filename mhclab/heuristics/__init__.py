@@ -4,6 +4,7 @@ Call a rule for one decision, or its `table` for many. With upstream's constants
 """
 
 from mhclab.heuristics.bandwidth_rule import Bandwidth
+from mhclab.heuristics.comparison import Comparison, compare
 from mhclab.heuristics.dequant_bias_rule import DequantBias
 from mhclab.heuristics.machinery.constant_sets import ConstantsSpec
 from mhclab.heuristics.machinery.constant_sets import resolve_all as all_constants
@@ -28,6 +29,7 @@ RULES: dict[str, Rule] = {
 
 __all__ = [
     "RULES",
+    "Comparison",
     "Constant",
     "Constants",
     "ConstantsSpec",
@@ -38,6 +40,7 @@ __all__ = [
     "Step",
     "all_constants",
     "bandwidth",
+    "compare",
     "dequant_bias",
     "get",
     "matmul",

@@ -44,21 +44,27 @@ class BandwidthConstants(Constants):
         0, "columns", "the curve is held flat past this width; 0 is never", f"{_SITE}, which lacks it", least=0
     )
     contiguous_cols = limit(128, "columns", "the widest tile with no gaps that gets its own rate", _SITE, least=0)
-    contiguous_gbps = fitted(60.0, "GB/s", "that rate, in place of the curve", _SITE)
+    contiguous_gbps = fitted(60.0, "GB/s", "the rate of a narrow tile with no gaps, in place of the curve", _SITE)
     stride_limit = limit(
         65536,
         "elements",
         "ND2NZ holds its source stride in 16 bits, so from here on a tile costs an instruction for every row",
         f"{_SITE}; do_tiling_b16.h: every layout",
     )
-    row_by_row_gbps = fitted(1.0, "GB/s", "the rate past that limit, in place of the curve", _SITE)
+    row_by_row_gbps = fitted(1.0, "GB/s", "the rate from stride_limit on, in place of the curve", _SITE)
     stride_alignments = limit((256, 128, 64, 16), "elements", "the classes of stride, tried in this order", _SITE)
     stride_factors = fitted(
-        (100 / 30, 80 / 30, 50 / 30, 40 / 30), "", "what each class multiplies the rate by", _SITE, least=1e-6
+        (100 / 30, 80 / 30, 50 / 30, 40 / 30),
+        "",
+        "what each of stride_alignments multiplies the rate by",
+        _SITE,
+        least=1e-6,
     )
     cap_gbps = fitted(80.0, "GB/s", "no alignment is faster than this", _SITE)
     width_alignments = limit((256, 32), "columns", "the widths that count as aligned, and as partly aligned", _SITE)
-    full_rate_rows = fitted((16, 32, 64), "rows", "needed by an aligned, a partly aligned and any other width", _SITE)
+    full_rate_rows = fitted(
+        (16, 32, 64), "rows", "the full rate needs this many at an aligned, a partly aligned and any other width", _SITE
+    )
     aligned_row_curve = fitted(
         (0.016102868630357252, 0.11357892017811627, -0.0033323813096988826),
         "",
@@ -69,14 +75,14 @@ class BandwidthConstants(Constants):
     partly_aligned_row_curve = fitted(
         (0.03513017814516122, 0.04530951947912715, -0.0002980861209461795),
         "",
-        "the same at a partly aligned width",
+        "the share of the rate that fewer rows get, at a partly aligned width",
         _SITE,
         **_ANY_SIGN,
     )
     unaligned_row_curve = fitted(
         (0.00394264175990439, 0.03896325959607369, -0.0004696767271796881, 1.8091805733503459e-06),
         "",
-        "the same at any other width",
+        "the share of the rate that fewer rows get, at any other width",
         _SITE,
         **_ANY_SIGN,
     )

@@ -38,8 +38,8 @@ class SparseConstants(Constants):
 
     most_chunk_rows = policy(128, "samples", "the tallest chunk of queries", _SITE, least=16, most=1024, multiple=16)
     long_key_tile = policy(1024, "samples", "the tile of a long key sequence", _SITE, **_KEY_TILE)
-    short_key_tile = policy(512, "samples", "the tile of any other", _SITE, **_KEY_TILE)
-    long_key_samples = policy(2048, "samples", "where long begins: two long tiles", _SITE, least=0)
+    short_key_tile = policy(512, "samples", "the tile of a short key sequence", _SITE, **_KEY_TILE)
+    long_key_samples = policy(2048, "samples", "a key sequence is long from here: two long tiles", _SITE, least=0)
     most_keys = limit(131072, "tokens", "a row of the mask has 1024 columns", "op_kernel/sparse_block_estimate.h")
     system_workspace_bytes = limit(
         16 * MiB, "bytes", "reserved for the vendor's library", "op_host/sparse_block_estimate_tiling.cpp", least=0
@@ -256,6 +256,7 @@ class SparseBlockEstimate(Rule):
     )
     forcible = (Size("chunk_rows", most=65536), Size("key_tile", most=65536))
     needs_vector_cores = True
+    flip_reach = 16  # a decision takes time in proportion to its tasks
 
     @staticmethod
     def encode_key(layout: str = "BNSD", dtype: Any = "float16", causal: bool = False) -> int:

@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 
@@ -7,7 +9,8 @@ from mhclab.heuristics.machinery import tables
 
 @pytest.fixture(params=["interpreted", "compiled"])
 def either_engine(request, monkeypatch):
-    monkeypatch.setattr(tables, "INTERPRETED_ROWS", 10**12 if request.param == "interpreted" else -1)
+    monkeypatch.setattr(tables, "INTERPRETED_ROWS", math.inf if request.param == "interpreted" else -1)
+    monkeypatch.setattr(tables, "INTERPRETED_SECONDS", math.inf)
 
 
 @pytest.fixture

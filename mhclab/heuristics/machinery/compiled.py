@@ -17,7 +17,7 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.extending import intrinsic, overload, register_jitable
+from numba.extending import overload, register_jitable
 
 from mhclab import chips, paths
 from mhclab.chips import Chip
@@ -29,7 +29,7 @@ from mhclab.heuristics.machinery.table_input import code_type
 from mhclab.heuristics.machinery.tables import output_types
 
 # Rules allocate nothing and divide by nothing that can be zero, so they need no reference counts and no checks.
-_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "forceinline": True}
+_OPTIONS: Any = {"_nrt": False, "error_model": "numpy", "forceinline": True}
 _LOOP = """\
 import numba
 
@@ -47,6 +47,7 @@ def fill(chips, constants, forced, faults, {inputs}, {outputs}):
 """
 _compiling = threading.RLock()
 os.register_at_fork(before=_compiling.acquire, after_in_parent=_compiling.release, after_in_child=_compiling.release)
+_intrinsic: Any = numba.extending.intrinsic  # its own annotations do not drop the first argument
 _compilable: set[Callable[..., Any]] = set()
 
 
@@ -59,12 +60,12 @@ def _plain_comparison(test: Callable[[Any, Any], bool]) -> Callable[..., bool]:
     return lambda value, bound, reason: test(value, bound)
 
 
-@intrinsic
+@_intrinsic
 def _unsigned_division(context: Any, size: Any, unit: Any) -> Any:
     return numba.int64(numba.int64, numba.int64), lambda context, builder, _, values: builder.udiv(*values)
 
 
-@intrinsic
+@_intrinsic
 def _with_last_field(context: Any, plan: Any, code: Any) -> Any:
     return plan(plan, numba.int64), lambda context, builder, _, values: builder.insert_value(*values, len(plan) - 1)
 
@@ -124,7 +125,7 @@ def _table_loop(rule: Rule) -> Callable[..., None]:
     name = f"mhclab_{rule.name.replace('.', '_')}_{digest.hexdigest()[:20]}"
     try:
         return _load(paths.cache("rules") / f"{name}.py", source, signature, keep=True)
-    except OSError:  # nowhere to keep it
+    except (OSError, RuntimeError):  # nowhere to keep it; the second is how Numba says so
         with TemporaryDirectory() as folder:
             return _load(Path(folder, f"{name}.py"), source, signature, keep=False)
 
@@ -138,7 +139,7 @@ def _load(path: Path, source: str, signature: tuple[Any, ...], keep: bool) -> Ca
     assert spec is not None and spec.loader is not None
     module = sys.modules[path.stem] = module_from_spec(spec)
     spec.loader.exec_module(module)
-    return numba.njit(signature, cache=keep, nogil=True, _nrt=False, error_model="numpy")(module.fill)
+    return numba.njit(signature, cache=keep, nogil=True, **_OPTIONS)(module.fill)
 
 
 def _register(function: Callable[..., Any], seen: set[Any] | None = None) -> set[Path]:

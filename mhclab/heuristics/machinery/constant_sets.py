@@ -37,19 +37,16 @@ def resolve_all(spec: ConstantsSpec) -> dict[str, Constants]:
     given = _by_rule(spec)
     arguments.refuse_unknown("constants: there is no rule", given, UPSTREAM)
     sets = dict(UPSTREAM)
-    # One rule's constants may include another's, as matmul's do the bandwidth model's. Both then get the same values.
-    for outer, inner in _nestings():
-        if inner in given:
-            sets[inner] = resolve(sets[inner], given[inner])
-            sets[outer] = _with_shared(sets[outer], sets[inner])
     for rule, changes in given.items():
         if not isinstance(changes, Constants | Mapping):
             raise TypeError(f"constants of {rule} must be names with their values, not {changes!r:.80}")
-        sets[rule] = sets[rule].replace(**resolve(UPSTREAM[rule], changes).changes)
+        sets[rule] = resolve(sets[rule], changes) if isinstance(changes, Constants) else sets[rule].replace(**changes)
+    # One rule's constants may include another's, as matmul's do the bandwidth model's. Both then get the same values.
     for outer, inner in _nestings():
         for name, value in sets[inner].changes.items():
-            if getattr(sets[outer], name) != value:
+            if sets[outer].changes.get(name, value) != value:
                 raise ValueError(f"constants: {outer} and {inner} share {name}, but were given different values")
+        sets[outer] = sets[outer].replace(**sets[inner].changes)
         sets[inner] = _with_shared(sets[inner], sets[outer])
     return sets
 

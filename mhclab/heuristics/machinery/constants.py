@@ -1,12 +1,11 @@
 """A rule's constants, as data: each has a value, a unit, a reason, a kind, and a place in upstream's code."""
 
 import dataclasses
-import math
 import numbers
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 from mhclab import arguments, chips
 from mhclab.chips.profile import exact_bytes
@@ -16,6 +15,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 LARGEST_COUNT = 2**31 - 1
+_COUNTED = ("block", "column", "core", "element", "item", "row", "sample", "stream", "tile", "token", "wave")
+_SINGULARS = {"passes": "pass"} | {f"{unit}s": unit for unit in _COUNTED}
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Constant:
             return f"({', '.join(f'{part:.6g}' for part in value)}) {self.unit}".rstrip()
         if self.unit == "bytes":
             return exact_bytes(value)
-        return f"{value:.10g} {self.unit}".rstrip()
+        return f"{value:.10g} {_SINGULARS.get(self.unit, self.unit) if value == 1 else self.unit}".rstrip()
 
     def checked(self, value: Any) -> Any:
         if not isinstance(self.upstream, tuple):
@@ -59,7 +60,7 @@ class Constant:
             return int(value)
         if isinstance(value, bool) or not isinstance(value, numbers.Real):
             raise TypeError(f"{self.name} must be a number, not {value!r:.80}")
-        if not (self.least <= value <= self.most and math.isfinite(value)):
+        if not self.least <= cast(float, value) <= self.most:  # NaN fails too
             raise ValueError(f"{self.name} must be from {self.least:g} to {self.most:g}, not {value}")
         return float(value)
 

@@ -35,8 +35,9 @@ class Decision:
         self.rule, self.chip, self.constants = rule, chip, constants
         self.codes = codes  # the shape as the derivation sees it
         self.inputs = (codes, chip, constants, forced)
-        runs = chip.separate_vector_cores or not rule.needs_vector_cores
-        self.plan = rule.decide(*self.inputs) if runs else rule.plan_type()
+        if rule.needs_vector_cores:
+            chip.require_vector_cores(rule.name)
+        self.plan = rule.decide(*self.inputs)
         self.fields: dict[str, Any] = dict(zip(rule.fields, self.plan, strict=False))
         for name, labels in rule.labels.items():
             self.fields[name] = labels[self.fields[name]]

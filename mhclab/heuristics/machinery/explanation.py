@@ -60,24 +60,25 @@ def step_of(note: Note, labels: Mapping[str, Sequence[str]]) -> Step:
     if word == "forced":
         forced, own = (labels[site.value][one] if site.value in labels else one for one in (value, bound))
         return Step(word, f"{site.value} = {forced}", None, "forced", f"the rule's own choice is {own}", value)
-    left, right = _amount(value, site.unit), _amount(bound, site.unit)
-    if left == right and value != bound:
-        left, right = f"{value:.12g}", f"{bound:.12g}"
+    left, right = value, bound  # counts are shown as they are
+    if site.unit or type(value) is not int or type(bound) is not int:
+        left, right = _amount(value, site.unit), _amount(bound, site.unit)
+        if left == right and value != bound:
+            left, right = f"{value:.12g}", f"{bound:.12g}"
     text = f"{site.value} {left} {word} {site.bound} {right}" if site.bound else f"{site.value} {left} {word} {right}"
-    return Step._make(("comparison", text, outcome, _distance(note, site), reason + "?", value, word, bound))
+    return Step._make(
+        ("comparison", text, outcome, _distance(word, outcome, value, bound, site), reason + "?", value, word, bound)
+    )
 
 
 def _amount(value: float, unit: str) -> str:
-    if not unit and type(value) is int:
-        return str(value)
     if unit == "bytes":
         return format_bytes(value)
     text = f"{value:.4g}" if type(value) is float else str(value)
     return f"{text} {unit}" if unit else text
 
 
-def _distance(note: Note, site: CallSite) -> str:
-    word, outcome, value, bound = note[:4]
+def _distance(word: str, outcome: bool, value: Any, bound: Any, site: CallSite) -> str:
     if word == "=":
         return "flips at any other value" if outcome else f"flips at {site.value} = {bound}"
     if word == "is a multiple of":
@@ -118,21 +119,18 @@ class Explanation(str):
     def _repr_html_(self) -> str:
         from mhclab import markup
 
-        def row(step: Step) -> tuple[object, ...]:
+        def row(step: Step) -> markup.Markup:
             if step.kind == "section":
-                return (markup.tag("b", step.text),)
+                return markup.Markup('<tr><th colspan="4">{}</th></tr>').format(step.text)
             verdict = markup.tag("mark", step.verdict) if step.outcome or step.kind == "forced" else step.verdict
-            text = markup.tag("i", step.text) if step.kind == "conclusion" else step.text
-            return verdict, text, step.distance, markup.tag("span", step.reason, css="aside")
+            if not step.reason:
+                return markup.Markup('<tr><td>{}</td><td colspan="3">{}</td></tr>').format(verdict, step.text)
+            cells = (verdict, step.text, step.distance, markup.tag("span", step.reason, css="aside"))
+            return markup.tag("tr", *(markup.tag("td", cell) for cell in cells))
 
-        body = markup.Markup().join(
-            markup.Markup('<tr><td colspan="4">{}</td></tr>').format(*cells)
-            if len(cells) == 1
-            else markup.tag("tr", *(markup.tag("td", cell) for cell in cells))
-            for cells in map(row, self.steps)
-        )
+        table = markup.tag("table", markup.tag("tbody", *map(row, self.steps)))
         hazards = (markup.warning(f"Hazard: {hazard}") for hazard in self.hazards)
-        return markup.card(self.headline, *hazards, markup.tag("table", markup.tag("tbody", body)), aside=self.setting)
+        return markup.card(self.headline, *hazards, table, aside=self.setting)
 
 
 def _text(headline: str, setting: str, steps: list[Step], hazards: Sequence[str]) -> str:

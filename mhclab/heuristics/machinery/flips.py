@@ -35,7 +35,7 @@ def flips(decision: Decision, field: str) -> list[Flip]:
 
     found = []
     for p in rule.parameters:
-        if not isinstance(p, Size) or p.name not in shape or p.name in rule.fields:
+        if not isinstance(p, Size) or p.name not in shape or shape[p.name] == 0:
             continue
 
         def outcome(value: int, name: str = p.name) -> Any:
@@ -45,11 +45,11 @@ def flips(decision: Decision, field: str) -> list[Flip]:
                 "force": decision.forced,
             }
             try:
-                return rule(**shape | {name: value}, **settings).fields[field]
+                return rule(**{**shape, name: value, **settings}).fields[field]
             except DoesNotFit:
                 return "rejected"
 
-        for end in (p.least, min(p.most, 2**16 * shape[p.name])):
+        for end in (p.least, min(p.most, rule.flip_reach * shape[p.name])):
             value = _first_change(outcome, shape[p.name], end)
             if value is not None:
                 found.append(Flip(p.name, value, outcome(value)))

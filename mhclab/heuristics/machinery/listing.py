@@ -42,7 +42,7 @@ class Listing:
             return indent + markup.tag("mark" if line.ran else "span", code) + answers + "\n"
 
         style = markup.Markup("<style>.mhclab pre mark { padding: 0 } .mhclab pre span { opacity: .6 }</style>")
-        blocks = (markup.tag("pre", *map(shown, lines), "\n") for lines in self.functions.values())
+        blocks = (markup.tag("pre", *map(shown, lines)) for lines in self.functions.values())
         return style + markup.card(self.headline, *blocks, aside="the marked lines ran")
 
 

@@ -50,6 +50,7 @@ class Rule:
     labels: Mapping[str, Sequence[str]] = {}  # fields whose codes stand for names
     needs_vector_cores = False
     details: Sequence[str] = ()  # source files whose steps only a full explanation shows
+    flip_reach = 2**16  # `flips` tries sizes up to this many times larger
     decision_type = Decision
 
     def __init__(self) -> None:
@@ -84,8 +85,6 @@ class Rule:
         """Decide for one shape. `force` fixes some fields, and the others follow as upstream would derive them."""
         shape = self.complete(self._encoded(positional, given))
         decision = self.decision_type(self, shape, chips.chip(chip), self.resolve(constants), self.forced(force))
-        if self.needs_vector_cores:
-            decision.chip.require_vector_cores(self.name)
         if getattr(decision.plan, "refusal", 0):
             raise decision.rejection()
         return decision

@@ -73,7 +73,7 @@ def _as_frame(shapes: Any) -> pd.DataFrame:
 def _labels(rule: "Rule", parameters: list[Parameter], frame: pd.DataFrame) -> dict[str, Any]:
     """The column of each argument, whatever its case. Others are ignored, unless one looks like a typing slip."""
     labels: dict[str, Any] = {}
-    others = {}
+    others: dict[str, Any] = {}
     for label in frame.columns.tolist():
         name = str(label).strip().lower()
         if name in labels:
@@ -83,7 +83,7 @@ def _labels(rule: "Rule", parameters: list[Parameter], frame: pd.DataFrame) -> d
     for p in parameters:
         if p.name in labels:
             continue
-        near = get_close_matches(p.name, suspects, n=1, cutoff=0.6 if p.default is REQUIRED else 0.88)
+        near = get_close_matches(p.name, suspects, n=1, cutoff=0.6 if p.default is REQUIRED else 0.9)
         if p.default is REQUIRED and (len(frame) or len(frame.columns)):
             hint = f"is it {others[near[0]]!r}?" if near else f"{rule.name} takes {', '.join(rule.arguments)}"
             raise ValueError(f"shapes has no column {p.name!r}: {hint}")

@@ -1,7 +1,9 @@
 """Running a rule over a table."""
 
-from collections import Counter
+import math
+from collections import defaultdict
 from functools import cache
+from time import thread_time
 from typing import Any
 
 import numpy as np
@@ -15,9 +17,10 @@ from mhclab.heuristics.machinery.rule import Forced, Rule
 from mhclab.heuristics.machinery.table_input import Column, Prepared
 from mhclab.heuristics.machinery.threads import CHUNK_ROWS, in_threads
 
-# Loading compiled code takes as long as interpreting thousands of rows, so a rule's first rows are interpreted.
+# Small tables are interpreted, until that has cost a rule as much time as loading its compiled code would.
 INTERPRETED_ROWS = 5000
-_rows_seen: Counter[str] = Counter()
+INTERPRETED_SECONDS = 0.4
+_seconds_spent: defaultdict[str, float] = defaultdict(float)
 
 
 def output_types(rule: Rule) -> dict[str, Any]:
@@ -34,9 +37,9 @@ def decide_table(rule: Rule, shapes: Prepared, chip: Chip, constants: Constants,
             chip.require_vector_cores(rule.name)
     except DoesNotFit as error:
         return _frame(rule, outputs, np.ones(len(shapes), np.int32), ["ok", str(error)], shapes.index)
-    _rows_seen[rule.name] += len(shapes)
-    run = _interpret if _rows_seen[rule.name] <= INTERPRETED_ROWS else _run_compiled
-    run(rule, shapes, list(outputs.values()), chip, constants, forced)
+    job = (rule, shapes, list(outputs.values()), chip, constants, forced)
+    if len(shapes) > INTERPRETED_ROWS or not _interpret(*job):
+        _run_compiled(*job)
 
     faults, reasons = shapes.faults, shapes.reasons
     refusals = outputs.pop("refusal", None)
@@ -48,18 +51,28 @@ def decide_table(rule: Rule, shapes: Prepared, chip: Chip, constants: Constants,
     return _frame(rule, outputs, faults, reasons, shapes.index)
 
 
-def _interpret(rule: Rule, shapes: Prepared, outputs: list[Column], *settings: Any) -> None:
+def _interpret(rule: Rule, shapes: Prepared, outputs: list[Column], *settings: Any) -> bool:
+    """False if the time for interpreting ran out."""
+    if _seconds_spent[rule.name] > INTERPRETED_SECONDS:
+        return False
     rows = np.flatnonzero(shapes.faults == 0)
-    codes = zip(*(column[rows].tolist() for column in shapes.columns), strict=True)
-    plans = [rule.decide(rule.complete(rule.shape_type(*shape)), *settings) for shape in codes]
+    plans = []
+    for codes in zip(*(column[rows].tolist() for column in shapes.columns), strict=True):
+        if _seconds_spent[rule.name] > INTERPRETED_SECONDS:
+            return False
+        start = thread_time()
+        plans.append(rule.decide(rule.complete(rule.shape_type(*codes)), *settings))
+        _seconds_spent[rule.name] += thread_time() - start
     for output, values in zip(outputs, zip(*plans, strict=True), strict=False):
         output[rows] = values
+    return True
 
 
 def _run_compiled(rule: Rule, shapes: Prepared, outputs: list[Column], *settings: Any) -> None:
     from mhclab.heuristics.machinery import compiled
 
     fill, records = compiled.table_loop(rule), compiled.records(*settings)
+    _seconds_spent[rule.name] = math.inf
     columns = (shapes.faults, *shapes.columns, *outputs)
 
     def fill_chunk(start: int) -> None:

@@ -25,7 +25,9 @@ def clipped(size: int, side: int) -> int:
 
 def balanced(size: int, other: int, side: int, other_side: int, floor: int, chip: Chip) -> tuple[int, int]:
     """Shrink one side to fill the last wave, then cut both to the matrix."""
-    side = shrunk(size, side, ceil_div(other, other_side), chip.cube_cores, FRACTAL, floor)
+    smallest = shrunk(size, side, ceil_div(other, other_side), chip.cube_cores, FRACTAL, floor)
+    if below(smallest, side, "a shorter side takes no more waves, and spreads the work over more cores"):
+        side = smallest
     return clipped(size, side), clipped(other, other_side)
 
 
