@@ -84,13 +84,15 @@ class Constants:
 
     rule: ClassVar[str]
     declared: ClassVar[dict[str, Constant]] = {}
+    _upstream: ClassVar[dict[str, Any]] = {}
 
     def __init_subclass__(cls) -> None:
         own = {name: value for name, value in vars(cls).items() if isinstance(value, Constant)}
         cls.declared = cls.declared | {name: dataclasses.replace(value, name=name) for name, value in own.items()}
+        cls._upstream = {name: constant.upstream for name, constant in cls.declared.items()}
 
     def __init__(self) -> None:
-        vars(self).update({name: constant.upstream for name, constant in self.declared.items()})
+        vars(self).update(self._upstream)
 
     def replace(self, **changes: Any) -> Self:
         arguments.refuse_unknown(f"{self.rule} has no constant", changes, self.declared)
@@ -117,7 +119,9 @@ class Constants:
     @property
     def changes(self) -> dict[str, Any]:
         """The values that differ from upstream's."""
-        return {name: value for name, value in vars(self).items() if value != self.declared[name].upstream}
+        if vars(self) == self._upstream:
+            return {}
+        return {name: value for name, value in vars(self).items() if value != self._upstream[name]}
 
     @property
     def label(self) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import chain
+from math import ceil, floor
 from typing import Any, NamedTuple, Self
 
 from mhclab.heuristics.machinery.call_sites import CallSite, call_site
@@ -29,10 +30,11 @@ class Step(NamedTuple):
 
     @property
     def verdict(self) -> str:
-        return _SIGNS[self.kind] if self.outcome is None else "yes" if self.outcome else "no"
+        return _VERDICTS[self.kind if self.outcome is None else self.outcome]
 
 
-_SIGNS = {"derived": "", "forced": "!", "section": "", "conclusion": "→"}
+_VERDICTS = {True: "yes", False: "no", "derived": "", "forced": "!", "section": "", "conclusion": "→"}
+_MARGINS = {key: f"  {verdict:<4} " for key, verdict in _VERDICTS.items()}
 
 
 def essentials(notes: list[Note], details: Sequence[str]) -> list[Note]:
@@ -66,9 +68,8 @@ def step_of(note: Note, labels: Mapping[str, Sequence[str]]) -> Step:
         if left == right and value != bound:
             left, right = f"{value:.12g}", f"{bound:.12g}"
     text = f"{site.value} {left} {word} {site.bound} {right}" if site.bound else f"{site.value} {left} {word} {right}"
-    return Step._make(
-        ("comparison", text, outcome, _distance(word, outcome, value, bound, site), reason + "?", value, word, bound)
-    )
+    distance = _distance(word, outcome, value, bound, site)
+    return tuple.__new__(Step, ("comparison", text, outcome, distance, reason + "?", value, word, bound))
 
 
 def _amount(value: float, unit: str) -> str:
@@ -85,7 +86,7 @@ def _distance(word: str, outcome: bool, value: Any, bound: Any, site: CallSite) 
         nearest = value + 1 if outcome else max(1, (value + bound // 2) // bound) * bound
         return f"flips at {site.value} = {nearest}"
     if type(value) is int and not site.unit:
-        last_below = int(bound // 1) if word in "≤>" else -int(-bound // 1) - 1
+        last_below = floor(bound) if word in "≤>" else ceil(bound) - 1
         return f"flips at {site.value} = {last_below + 1 if value <= last_below else last_below}"
     if value == bound:
         return "on the boundary"
@@ -134,17 +135,12 @@ class Explanation(str):
 
 
 def _text(headline: str, setting: str, steps: list[Step], hazards: Sequence[str]) -> str:
-    with_reasons = [step for step in steps if step.reason]
-    text_width = min(max([len(step.text) for step in with_reasons], default=0), _WIDEST_COLUMN)
-    both_width = text_width + 2 + min(max([len(step.distance) for step in with_reasons], default=0), 32)
+    text_width = min(max([len(step.text) for step in steps if step.reason], default=0), _WIDEST_COLUMN)
+    both_width = text_width + 2 + min(max([len(step.distance) for step in steps], default=0), 32)
     lines = [f"{headline.ljust(both_width + 5)}    {setting}"]
-    for step in steps:
-        if step.kind == "section":
-            lines.append(step.text)
-        elif step.reason:
-            numbers = f"{step.text.ljust(text_width)}  {step.distance}"
-            lines.append(f"  {step.verdict:<4} {numbers.ljust(both_width)}  {step.reason}")
-        else:
-            lines.append(f"  {step.verdict:<4} {step.text}")
+    for kind, text, outcome, distance, reason, _, _, _ in steps:
+        if reason:
+            text = f"{(text.ljust(text_width) + '  ' + distance).ljust(both_width)}  {reason}"
+        lines.append(text if kind == "section" else _MARGINS[kind if outcome is None else outcome] + text)
     lines += [f"  hazard: {hazard}" for hazard in hazards]
     return "\n".join(lines)
