@@ -1,0 +1,145 @@
+"""Step 2: time each plan that a change of constants could lead to, and a few that none can."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mhclab import fit
+from mhclab.chips import Chip
+from mhclab.fit.bandwidth_result import BandwidthFit
+from mhclab.heuristics import get
+from mhclab.studies.refit import imported, probes, shapes
+from mhclab.studies.refit.bench import Bench
+from mhclab.studies.refit.display import Display, Part
+from mhclab.studies.refit.knobs import Space
+from mhclab.studies.refit.shapes import HELD_OUT, PROBE, ROLES, WORKLOAD
+from mhclab.studies.refit.timings import Plans, Timings
+from mhclab.views import Table
+
+SHARE = 0.75  # of the budget; the rest is for what the search and the validation ask for
+_APPETITES = {"dequant_bias": 1, "sparse_block_estimate": 1, "mhc_post": 2, "matmul": 5}  # cheapest first
+_BANDWIDTH_SHARE = 0.08
+_FEWEST_SHAPES = 20  # no shape may take more than this fraction of its rule's time
+
+
+@dataclass(frozen=True)
+class Case:
+    """One rule's part. The search is given `training`, and never sees `held_out`."""
+
+    space: Space
+    training: Timings
+    held_out: Timings
+
+
+@dataclass(repr=False)
+class Measurements(Display):
+    title = "Measurements"
+    cases: dict[str, Case] = field(default_factory=dict)
+    bandwidth: BandwidthFit | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def summary(self) -> pd.DataFrame:
+        """How many shapes of each role were measured, and how many plans."""
+        rows = []
+        for name, case in self.cases.items():
+            both = (case.training, case.held_out)
+            measured = pd.concat([timings.shapes[timings.measured] for timings in both])
+            for origin, of_origin in measured.groupby("origin", sort=False):
+                plans = sum(len(t.times[row]) for t in both for row in np.flatnonzero(t.shapes.origin == origin))
+                counts = {role: int((of_origin.role == role).sum()) for role in ROLES}
+                rows.append({"rule": name, "shapes": origin, **counts, "plans timed": plans})
+        return pd.DataFrame(rows, columns=["rule", "shapes", *ROLES, "plans timed"])
+
+    def parts(self) -> Iterator[Part]:
+        yield Table(self.summary)
+        yield self.notes
+        if self.bandwidth:
+            yield self.bandwidth
+
+
+def on_device(workloads: dict[str, pd.DataFrame], bench: Bench, size: int, seed: int) -> Measurements:
+    """`workloads` have their roles already."""
+    result, chip, end = Measurements(), bench.device.chip, bench.spent + SHARE * bench.left
+    names = [name for name in _APPETITES if name in workloads]
+    if "matmul" in names:
+        bench.say("Measuring the copy rates behind the bandwidth model")
+        design = fit.bandwidth_design(int(np.clip(3 * size, 150, 600)), seed=seed).sample(frac=1, random_state=seed)
+        _fit_bandwidth(result, bench.sweep("bandwidth", design, None, _BANDWIDTH_SHARE * bench.left), seed)
+    for position, name in enumerate(names):
+        rule, space, workload = get(name), _space(name, chip, result), workloads[name]
+        near = probes.near_boundaries(rule, space, workload, size, chip, np.random.default_rng(seed))
+        # In turns, so that whatever the budget cuts off, it cuts off from both.
+        table = pd.concat([workload, shapes.dealt(rule, near, PROBE)]).sort_index(kind="stable")
+        case = result.cases[name] = _case(name, space, table, chip)
+        bench.say(f"Measuring {name}: {len(workload)} shapes of the workload, and {len(near)} near its boundaries")
+        seconds = max(0, end - bench.spent) * _APPETITES[name] / sum(_APPETITES[later] for later in names[position:])
+        result.notes += _measure(case, bench, seconds)
+    return result
+
+
+def from_file(workloads: dict[str, pd.DataFrame], rows: dict[str, pd.DataFrame], chip: Chip, seed: int) -> Measurements:
+    result = Measurements()
+    if "bandwidth" in rows:
+        _fit_bandwidth(result, rows["bandwidth"], seed)
+    for name, workload in workloads.items():
+        case = result.cases[name] = _case(name, _space(name, chip, result), workload, chip)
+        both = (case.training, case.held_out)
+        if misfits := sum(imported.fill(timings, rows[name]) for timings in both if len(timings)):
+            result.notes.append(f"{name}: {misfits} rows were left out, because their plans do not fit {chip.name}.")
+        if lacking := sum(np.count_nonzero(~timings.measured) for timings in both):
+            result.notes.append(f"{name}: {lacking} shapes were left out, because upstream's plan was not timed.")
+    return result
+
+
+def _space(name: str, chip: Chip, result: Measurements) -> Space:
+    return Space(get(name).constants.for_chip(chip), chip, result.bandwidth.constants if result.bandwidth else None)
+
+
+def _case(name: str, space: Space, table: pd.DataFrame, chip: Chip) -> Case:
+    return Case(space, *(Timings(name, table[(table.role == HELD_OUT) == held], chip) for held in (False, True)))
+
+
+def _fit_bandwidth(result: Measurements, table: pd.DataFrame, seed: int) -> None:
+    try:
+        model = fit.bandwidth(table, seed=seed)
+    except ValueError as error:
+        result.notes.append(f"The bandwidth model was not fitted: {error}.")
+    else:
+        result.bandwidth = model if isinstance(model, BandwidthFit) else None
+
+
+def _measure(case: Case, bench: Bench, seconds: float) -> list[str]:
+    space, both, notes = case.space, (case.held_out, case.training), []
+    constants = [space.constants(setting) for group in space.groups for setting in space.around({}, group)]
+    total, workload = sum(map(len, both)), sum(int((timings.shapes.origin == WORKLOAD).sum()) for timings in both)
+    end, too_dear = bench.spent + seconds, 0
+    for timings in filter(len, both):
+        candidates = [timings.reference, *_menus(timings), *map(timings.plans, constants)]
+        rows = np.flatnonzero([bool(menu) for menu in timings.menus])
+        each = bench.expected_seconds(timings.op, [timings.arguments[row] for row in rows], timings.base)
+        cost = np.full(len(timings), np.inf)
+        cost[rows] = np.multiply(each, [len({plans[row] for plans in candidates}) for row in rows])
+        affordable = cost <= seconds / min(_FEWEST_SHAPES, workload)
+        too_dear += np.count_nonzero(np.isfinite(cost) & ~affordable)
+        allowed = seconds * len(timings) / total if timings is case.held_out else end - bench.spent
+        timings.add(candidates, affordable, bench, allowed)
+
+    name = space.base.rule
+    reached = sum(int(timings.measured.sum()) for timings in both)
+    if reached < total:
+        notes.append(
+            f"{name}: {reached} of {total} shapes were measured. Each of {too_dear} would have taken too much of the "
+            f"budget; the other {total - reached - too_dear} were not reached in time, or cannot run."
+        )
+    if failures := [failure for timings in both for failure in timings.failures]:
+        notes.append(f"{name}: {len(failures)} plans failed. The first was {failures[0]}.")
+    return notes
+
+
+def _menus(timings: Timings) -> Iterator[Plans]:
+    labels: dict[str, Any] = {label: None for menu in timings.menus for label in menu}
+    return ([menu.get(label) for menu in timings.menus] for label in labels)

@@ -1,0 +1,125 @@
+"""Step 5's page and raw tables, and the few lines that sum a re-fit up."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from mhclab import markup
+from mhclab.export.safety import instruction
+from mhclab.files.tables import write_table
+from mhclab.quantities import format_percent
+from mhclab.studies.refit.display import Part
+from mhclab.studies.refit.shapes import PROBE, WORKLOAD
+from mhclab.studies.refit.tree import CAUTIOUS_TREE, TREE
+from mhclab.studies.refit.validate import REFITTED, UPSTREAM
+from mhclab.views import Report, Table, style
+
+if TYPE_CHECKING:
+    from mhclab.studies.refit.study import Refit
+
+_METHOD = (
+    "The shapes were dealt into three sets before any was measured. The constants were searched on the first; a change "
+    "was kept only if it also helped on the second; every figure here comes from the third. Probes are made-up shapes "
+    "near the rules' boundaries, which show what the change does off the workload."
+)
+_LEGEND = (
+    "“speed-up” is over upstream's constants and “of best” is the speed against the fastest plan that was measured, "
+    f"both as geometric means. “slower” counts the shapes that lose to upstream. The {TREE} is trained on the same "
+    f"shapes to name the fastest plan, as PyTorch's AutoHeuristic is; “{CAUTIOUS_TREE}” leaves a shape to the rule "
+    "when in doubt. Neither can be patched into upstream's code as constants."
+)
+
+
+def evidence(study: "Refit") -> str:
+    source, device, note = study.evidence.source, study.evidence.device, study.evidence.note
+    return f"{source}{f' on {device}' if device else ''}{f'; {note}' if note else ''}"
+
+
+def verdicts(study: "Refit") -> list[str]:
+    """A sentence for each rule that was measured."""
+    validation, sentences = study.validate(), []
+    for name in study.shapes:
+        ours, theirs, probed = (validation.figures(name, *key) for key in ((REFITTED,), (UPSTREAM,), (REFITTED, PROBE)))
+        changes = len(study.constants[name].changes)
+        text = f"{name}: {changes or 'no'} constant{'s' * (changes != 1)} changed."
+        if ours.shapes > 0:
+            text += f" On {ours.shapes:.0f} held-out shapes, {format_percent(ours['of best'])} of the best plan's speed"
+            if changes and theirs.shapes > 0:
+                worst = np.fmax(ours["worst slowdown"], probed["worst slowdown"])
+                text += f" and {ours['speed-up']:.2f}× upstream's; "
+                text += (
+                    f"the worst slowdown, probes included, is {format_percent(worst)}" if worst else "none is slower"
+                )
+            text += "."
+            if theirs.shapes < ours.shapes:
+                text += f" Upstream's plan does not fit on {ours.shapes - theirs.shapes:.0f} of them."
+        sentences.append(text)
+    return sentences
+
+
+def summary(study: "Refit") -> Iterator[Part]:
+    yield f"The evidence is {evidence(study)}."
+    yield verdicts(study)
+    changed = study.fit().table.query("changed")
+    if len(changed):
+        yield Table(changed[["rule", "constant", "upstream", "value", "why"]])
+    yield [*study.validate().warnings, *study.notes, *study.measure().notes]
+    if study.patch and study.patch.by_hand:
+        yield "Not in the patch, and to be changed by hand:"
+        yield [f"{name}: {where}" for name, where in study.patch.by_hand.items()]
+
+
+def write(study: "Refit", folder: Path) -> None:
+    validation = study.validate()
+    page = Report(study.title, " ".join(study.evidence.comment("").split()))
+    page.section("Summary", *(part for part in summary(study) if part != []))
+    page.section("Patch", *_patch(study))
+    page.section("Held-out shapes", _METHOD, *_plots(study), _LEGEND, *validation.shown())
+    page.section("Constants", *study.fit().shown())
+    spent = [f"Measuring took {study.seconds_measuring:.0f} s."] if study.seconds_measuring else []
+    page.section("Measurements", *spent, *study.measure().shown(), *_sources(study))
+    page.section("Audit", *study.audit().shown())
+    page.section("Every constant", Table(study.audit().constants, ["matters"]))
+    page.save(folder / "report.html")
+
+    origin = {"source": study.evidence.source, "device": study.evidence.device, "caveat": study.evidence.note}
+    write_table(validation.times.assign(**origin), folder / "held_out.csv")
+    (folder / "timings").mkdir()
+    for name, case in study.measure().cases.items():
+        if tables := [one.table() for one in (case.training, case.held_out) if one.measured.any()]:
+            write_table(pd.concat(tables).assign(op=name, **origin), folder / "timings" / f"{name}.csv")
+    if model := study.measure().bandwidth:
+        points = model.points[["rows", "cols", "stride", "gbps"]]
+        points = points.assign(time_us=model.points.bytes / points.gbps / 1000, op="bandwidth", **origin)
+        write_table(points, folder / "timings" / "bandwidth.csv")
+
+
+def _patch(study: "Refit") -> Iterator[Part]:
+    yield "constants.toml is for mhclab's `constants=`, and constants.h holds every value with all 17 digits."
+    if study.patch is None:
+        yield "No checkout was given, so there is no patch. Upstream keeps the changed constants here:"
+        sets = [values for name, values in study.constants.items() if name != "bandwidth"]
+        yield [f"{c.rule}.{name}: {instruction(c.rule, c[name])}" for c in sets for name in c.changes]
+    elif study.patch.text:
+        yield "Apply constants.patch with `git apply` in the checkout."
+        yield markup.tag("pre", study.patch.text)
+    else:
+        yield "constants.patch is empty: no constant in the checkout's files changes."
+
+
+def _plots(study: "Refit") -> Iterator[Part]:
+    times = study.validate().times
+    for name in times.rule[times.origin == WORKLOAD].unique():
+        ax = study.validate().plot(name)
+        style.stamp(ax, evidence(study))
+        yield ax
+
+
+def _sources(study: "Refit") -> Iterator[Part]:
+    cited = [table[["model", "reference"]] for table in study.shapes.values() if {"model", "reference"} <= set(table)]
+    if cited:
+        yield "The sizes of the workload come from these files, each given as its repository, commit and path:"
+        yield Table(pd.concat(cited).drop_duplicates().sort_values("model", ignore_index=True))

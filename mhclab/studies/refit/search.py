@@ -1,0 +1,84 @@
+"""Looking for the constants under which a rule's own decisions take the least time."""
+
+from collections.abc import Collection, Sequence
+from functools import cache
+
+import numpy as np
+
+from mhclab.studies.refit.bench import Bench
+from mhclab.studies.refit.knobs import Setting, Space
+from mhclab.studies.refit.shapes import WORKLOAD
+from mhclab.studies.refit.timings import Plans, Timings
+
+TOLERANCE = 0.015  # a shape may be this much slower than upstream, beyond its noise, before that counts extra
+WORTH_A_LINE = 0.0005  # of the mean log time: what changing one more constant must gain
+_STEP_COST = 2e-5  # so that of equally good values, the nearest to upstream's wins
+_PROBE_WEIGHT = 0.5
+_FAILED, _UNTIMED = 3.0, 0.01  # in log time: over the reference, and over the shape's slowest plan
+_PASSES = 3
+
+
+class Search:
+    """The loss is the mean log time against upstream's, in which slowdowns count several times over."""
+
+    def __init__(self, space: Space, timings: Timings, bench: Bench | None, seconds: float) -> None:
+        self.space, self.timings, self._bench = space, timings, bench
+        self._end = bench.spent + seconds if bench else 0.0
+        self._reference, self._measured, noise = timings.of(timings.reference), timings.measured, timings.noise
+        self._tolerance = TOLERANCE + 3 * noise
+        # Under heavy noise, great caution would only fit the outliers.
+        usual_noise = np.median(noise[self._measured]) if self._measured.any() else 0
+        self._caution = max(2.0, space.caution * 0.002 / (0.002 + usual_noise))
+        counts, real = timings.shapes["count"].to_numpy(float), (timings.shapes.origin == WORKLOAD).to_numpy()
+        self._weights = np.where(real, counts / (counts[real].mean() if real.any() else 1), _PROBE_WEIGHT)
+        self._plans = cache(lambda moves: timings.plans(space.constants(dict(moves))))
+        self._slowest = self._slowest_known()
+
+    def rows(self, *roles: str) -> np.ndarray:
+        return self._measured & self.timings.shapes.role.isin(roles).to_numpy()
+
+    def plans(self, setting: Setting) -> Plans:
+        return self._plans(frozenset(setting.items()))
+
+    def measure(self, settings: Sequence[Setting], rows: np.ndarray) -> None:
+        if self._bench:
+            self.timings.add(map(self.plans, settings), rows, self._bench, self._end - self._bench.spent)
+
+    def slowdowns(self, setting: Setting) -> np.ndarray:
+        """Each shape's log time over the reference. A plan that could not be timed is assumed to be a poor one."""
+        with np.errstate(invalid="ignore", divide="ignore"):
+            logs = np.log(self.timings.of(self.plans(setting)) / self._reference)
+        return np.where(np.isnan(logs), self._slowest + _UNTIMED, np.minimum(logs, _FAILED))
+
+    def penalties(self, setting: Setting) -> np.ndarray:
+        return self._caution * np.maximum(self.slowdowns(setting) - self._tolerance, 0)
+
+    def losses(self, setting: Setting) -> np.ndarray:
+        return self._weights * self.slowdowns(setting) + self.penalties(setting)
+
+    def loss(self, setting: Setting, rows: np.ndarray) -> float:
+        return float(self.losses(setting)[rows].sum() / max(self._weights[rows].sum(), 1e-9))
+
+    def moved_rows(self, one: Setting, other: Setting, rows: np.ndarray) -> np.ndarray:
+        return rows & np.array([a != b for a, b in zip(self.plans(one), self.plans(other), strict=True)], bool)
+
+    def descend(self, setting: Setting, rows: np.ndarray, only: Collection[str] | None = None) -> Setting:
+        """Try every combination within a group, one group after another, until none improves."""
+
+        def cost(setting: Setting) -> float:
+            return self.loss(setting, rows) + WORTH_A_LINE * len(setting) + _STEP_COST * self.space.steps(setting)
+
+        groups = [[knob for knob in group if only is None or knob.name in only] for group in self.space.groups]
+        for _ in range(_PASSES):
+            before = setting
+            for group in filter(None, groups):
+                candidates = self.space.around(setting, group)
+                self.measure(candidates, rows)
+                setting = min(candidates, key=cost)
+            if setting == before:
+                break
+        return setting
+
+    def _slowest_known(self) -> np.ndarray:
+        times = [max(filter(np.isfinite, known.values()), default=np.nan) for known in self.timings.times]
+        return np.where(self._measured, np.log(np.array(times) / np.where(self._measured, self._reference, 1)), 0)

@@ -1,0 +1,213 @@
+"""`mhclab.refit`, and the same work a step at a time."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from numbers import Real
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+
+from mhclab import arguments, chips, devices, export, heuristics
+from mhclab.devices.device import CACHES, Cache
+from mhclab.evidence import distinct
+from mhclab.export import Patch
+from mhclab.files.documents import AnyPath
+from mhclab.files.folders import output_folder
+from mhclab.files.profiles import read_profile
+from mhclab.files.shapes import read_shapes
+from mhclab.heuristics import Constants
+from mhclab.studies.refit import imported, report
+from mhclab.studies.refit import shapes as shape_tables
+from mhclab.studies.refit.audit import Audit, audit
+from mhclab.studies.refit.bench import Bench
+from mhclab.studies.refit.display import Display, Part
+from mhclab.studies.refit.fitting import Fit, fit
+from mhclab.studies.refit.measure import Measurements, from_file, on_device
+from mhclab.studies.refit.shapes import HELD_OUT, RULE_NAMES, WORKLOAD
+from mhclab.studies.refit.validate import Validation, validate
+from mhclab.studies.workloads import LABELS, workload
+
+BUDGET_SECONDS = 200
+SHAPES = 150
+_KEPT_COLUMNS = ("count", "origin", "role", *LABELS)
+
+
+class Refit(Display):
+    """A re-fit for one chip. Each step runs once, after those that it needs, and returns something to look at.
+
+    The held-out shapes are set aside here, before any step has run.
+
+    Args:
+        device: where plans are timed. The default is npu:0, else the sim.
+        shapes: files or tables of the shapes that matter, with an optional `count`. Only the rules that have some
+            are fitted. The default is a workload of DeepSeek, Llama and Qwen shapes.
+        timings: files or tables of shapes, plans and times, in place of a device and shapes.
+        rules: the names of the rules to fit. The others only take the chip's facts and limits.
+        budget: seconds of measuring. The final comparison on the held-out shapes is always completed.
+        size: the most shapes of each rule to measure. As many again are made up near the rule's boundaries.
+        store: an SQLite file that keeps every sample, so that a second run measures only what is new.
+    """
+
+    def __init__(
+        self,
+        chip: chips.ChipSpec = None,
+        device: devices.DeviceSpec = None,
+        shapes: Any = None,
+        *,
+        timings: Any = None,
+        rules: str | Sequence[str] | None = None,
+        budget: float = BUDGET_SECONDS,
+        size: int = SHAPES,
+        cache: str = "cold",
+        store: AnyPath | None = None,
+        seed: int = 0,
+        progress: bool = True,
+    ) -> None:
+        if isinstance(budget, bool) or not isinstance(budget, Real):
+            raise TypeError(f"budget must be a number of seconds, not {budget!r}")
+        if not 0 < budget < math.inf:
+            raise ValueError(f"budget must be a positive number of seconds, not {budget}")
+        self._size, self._seed = arguments.size("size", size, most=5000), arguments.size("seed", seed, 0, 2**31)
+        names = [rules] if isinstance(rules, str) else rules or RULE_NAMES
+        names = [arguments.choice("rules", name, RULE_NAMES) for name in names]
+        self.notes: list[str] = []
+        self.patch: Patch | None = None  # of the last export
+        self._bench: Bench | None = None
+        if timings is None:
+            device = devices.get(device, chip, default="sim")
+            self.chip = device.chip
+            self._bench = Bench(device, cast(Cache, arguments.choice("cache", cache, CACHES)), store, budget, progress)
+            self.evidence = export.Evidence(device.source, device.name, self.chip.name, device.caveat)
+            tables = self._built_in(names) if shapes is None else shape_tables.by_rule(shapes, read_shapes, "shapes")
+        elif device is not None or shapes is not None:
+            raise ValueError("timings stand in for both a device and shapes: give either timings or those")
+        else:
+            self.chip = chips.chip(chip)
+            tables = self._imported = shape_tables.by_rule(timings, read_profile, "timings")
+            self.evidence = _evidence_of(list(tables.values()), self.chip)
+        self.chip.require_vector_cores("a re-fit")
+        self.title = f"Re-fit for {self.chip.name}"
+
+        self.workloads = {name: self._distinct(name, tables[name]) for name in names if name in tables}
+        if not self.workloads:
+            raise ValueError(f"there are no shapes of {', '.join(names)}, only of {', '.join(tables)}")
+        self.shapes = {name: self._set_aside(name, table) for name, table in self.workloads.items()}
+
+    def audit(self) -> Audit:
+        return self._audit
+
+    def measure(self) -> Measurements:
+        return self._measurements
+
+    def fit(self) -> Fit:
+        return self._fit
+
+    def validate(self) -> Validation:
+        return self._validation
+
+    def export(self, out: AnyPath, patch: AnyPath | None = None) -> Path:
+        """Write the constants, the report and the raw tables to a folder. `patch` is a checkout of upstream's files."""
+        if patch is not None:
+            export.check(patch)
+        with output_folder(Path(out)) as folder:  # refuses a folder that is in use, before the long steps
+            self.patch = export.write(folder, self.constants, self.evidence, patch)
+            report.write(self, folder)
+        return Path(out)
+
+    @property
+    def constants(self) -> dict[str, Constants]:
+        """For every rule. Rules, operators and sweeps all take this as `constants=`."""
+        return self.fit().constants
+
+    @property
+    def seconds_measuring(self) -> float:
+        return self._bench.spent if self._bench else 0.0
+
+    def parts(self) -> Iterator[Part]:
+        if "_validation" in vars(self):
+            yield from report.summary(self)
+        else:
+            yield [
+                f"{name}: {len(table)} of {len(self.workloads[name])} shapes, {sum(table.role == HELD_OUT)} held out"
+                for name, table in self.shapes.items()
+            ]
+            yield self.notes
+
+    @cached_property
+    def _audit(self) -> Audit:
+        return audit(self.workloads, self.chip)
+
+    @cached_property
+    def _measurements(self) -> Measurements:
+        if self._bench:
+            return on_device(self.shapes, self._bench, self._size, self._seed)
+        return from_file(self.shapes, self._imported, self.chip, self._seed)
+
+    @cached_property
+    def _fit(self) -> Fit:
+        measurements = self.measure()
+        self._say("Fitting")
+        return fit(measurements, self.chip, self._bench)
+
+    @cached_property
+    def _validation(self) -> Validation:
+        constants = self.constants
+        self._say("Validating on the held-out shapes")
+        return validate(self.measure(), constants, self.chip, self._bench, self._seed)
+
+    def _say(self, text: str) -> None:
+        if self._bench:
+            self._bench.say(text)
+
+    def _built_in(self, names: list[str]) -> dict[str, pd.DataFrame]:
+        tables = {name: workload(name) for name in names}
+        return tables if self.chip.bfloat16 else {name: t.replace("bfloat16", "float16") for name, t in tables.items()}
+
+    def _distinct(self, name: str, table: pd.DataFrame) -> pd.DataFrame:
+        rule = heuristics.get(name)
+        table, notes = shape_tables.usable(rule, table if self._bench else imported.timed_rows(rule, table), self.chip)
+        self.notes += notes
+        if not self._bench:  # a shape's rows are its plans, and not repeats of it
+            self._imported[name] = table
+            table = table[~shape_tables.identities(rule, table).duplicated()]
+        return shape_tables.distinct(rule, table[[c for c in (*rule.arguments, *_KEPT_COLUMNS) if c in table]])
+
+    def _set_aside(self, name: str, table: pd.DataFrame) -> pd.DataFrame:
+        sample = shape_tables.sampled(table, self._size if self._bench else None, np.random.default_rng(self._seed))
+        return shape_tables.dealt(heuristics.get(name), sample, WORKLOAD)
+
+
+def refit(
+    chip: chips.ChipSpec = None,
+    device: devices.DeviceSpec = None,
+    shapes: Any = None,
+    *,
+    out: AnyPath | None = None,
+    patch: AnyPath | None = None,
+    **options: Any,
+) -> Refit:
+    """Audit, measure, fit and validate; with `out`, also export. The other options are those of `Refit`.
+
+    `patch` is a checkout of upstream's files. It is only read, and the diff goes to `out`.
+    """
+    if patch is not None and out is None:
+        raise ValueError("patch needs out, the folder that the patch is written to")
+    study = Refit(chip, device, shapes, **options)
+    if out is None:
+        study.validate()
+    else:
+        study.export(out, patch)
+    return study
+
+
+def _evidence_of(tables: list[pd.DataFrame], chip: chips.Chip) -> export.Evidence:
+    """Times that were simulated are still called so after a stay in a file."""
+
+    def values(*columns: str) -> list[str]:
+        return list(dict.fromkeys(value for table in tables for name in columns for value in distinct(table, name)))
+
+    source = "simulated" if "simulated" in values("source", "source_given") else "imported"
+    return export.Evidence(source, ", ".join(values("device")), chip.name, "; ".join(values("caveat")))
