@@ -28,7 +28,7 @@ _QUALIFIERS = {
     "__mix__(1,2)": "KERNEL_TYPE_MIX_AIC_1_2",
 }
 A2_DEFINES = ("__CCE_AICORE__=220", "__NPU_ARCH__=2201", "__DAV_C220_VEC__", "__DAV_C220_CUBE__")
-_TOKEN = re.compile(
+TOKEN = re.compile(
     r"""(?P<skipped> //[^\n]* | /\*.*?(?:\*/|\Z) | \#(?:\\\r?\n|[^\n])* )
       | R"(?P<fence>\w*)\(.*?(?:\)(?P=fence)"|\Z) | "(?:\\.|[^"\\\n])*"? | '(?:\\.|[^'\\\n])*'?
       | \d[\w.']* | \w+ | :: | \S""",
@@ -71,10 +71,20 @@ def read(source: Path, defines: Sequence[str] = (), includes: Sequence[Path] = (
     return parse(preprocess(source, defines, includes))
 
 
-def preprocess(source: Path, defines: Sequence[str] = (), includes: Sequence[Path] = ()) -> str:
-    """Headers that are not the user's own read as empty, so that the vendor's marks stay in the text."""
+def preprocess(
+    source: Path,
+    defines: Sequence[str] = (),
+    includes: Sequence[Path] = (),
+    options: Sequence[str] = ("-P",),
+    strict: bool = False,
+) -> str:
+    """Headers that are not the user's own read as empty, so that the vendor's marks stay in the text.
+
+    `options` go to the preprocessor. Unless `strict`, an #error stops nothing, as it may guard against such a header.
+    """
     command = [*host_compiler(), "-x", "c++", "-std=c++17", "-nostdinc", "-w"]
     command += [*(f"-D{define}" for define in (*A2_DEFINES, *defines)), *(f"-I{path.resolve()}" for path in includes)]
+    command += [option for option in options if option.startswith("-U")]
     with tempfile.TemporaryDirectory() as blanks:
         command += [f"-I{blanks}", str(source.resolve())]
         listing = subprocess.run([*command, "-M", "-MG", "-MT", ""], capture_output=True, errors="replace")
@@ -83,9 +93,8 @@ def preprocess(source: Path, defines: Sequence[str] = (), includes: Sequence[Pat
             if blank.is_relative_to(Path(blanks).resolve()):
                 blank.parent.mkdir(parents=True, exist_ok=True)
                 blank.touch()
-        result = subprocess.run([*command, "-E", "-P"], capture_output=True, errors="replace")
-    # An #error that guards against a missing header stops nothing here. The real build reports real faults.
-    if result.returncode and "fatal error" in result.stderr:
+        result = subprocess.run([*command, "-E", *options], capture_output=True, errors="replace")
+    if result.returncode and (strict or "fatal error" in result.stderr):
         raise ValueError(f"cannot read {source}:\n{result.stderr}")
     return result.stdout
 
@@ -101,7 +110,7 @@ def parse(text: str) -> list[Signature]:
         if token == "{":
             head = tokens[start:position]
             if "__global__" in head and "__aicpu__" not in head:
-                end = _closing(tokens, position)
+                end = closing(tokens, position)
                 if signature := _signature(head, tokens[position:end], "::".join(filter(None, scopes))):
                     found.setdefault(signature.qualified_name, signature)
                 position = end
@@ -118,27 +127,27 @@ def parse(text: str) -> list[Signature]:
 def split_instance(name: str) -> tuple[str, list[str]]:
     """A kernel's name and its template arguments, if any: add<half, 8> → add, [half, 8]."""
     base, _, rest = name.partition("<")
-    return base.strip(), [_spelled(argument) for argument in _split(_tokens(rest)[:-1])]
+    return base.strip(), [spelled(argument) for argument in split(_tokens(rest)[:-1])]
 
 
 def _tokens(text: str) -> list[str]:
-    return [match[0] for match in _TOKEN.finditer(text) if not match["skipped"]]
+    return [match[0] for match in TOKEN.finditer(text) if not match["skipped"]]
 
 
-def _spelled(tokens: Sequence[str]) -> str:
+def spelled(tokens: Sequence[str]) -> str:
     return re.sub(r"(?<!\w) | (?!\w)", "", " ".join(tokens))
 
 
-def _closing(tokens: Sequence[str], opening: int) -> int:
+def closing(tokens: Sequence[str], opening: int) -> int:
     steps, depth = {tokens[opening]: 1, _CLOSERS[tokens[opening]]: -1}, 0
     for position in range(opening, len(tokens)):
         depth += steps.get(tokens[position], 0)
         if not depth:
             return position
-    raise ValueError(f"a '{tokens[opening]}' is never closed, after: {_spelled(tokens[:opening][-12:])}")
+    raise ValueError(f"a '{tokens[opening]}' is never closed, after: {spelled(tokens[:opening][-12:])}")
 
 
-def _split(tokens: Sequence[str]) -> Iterator[Sequence[str]]:
+def split(tokens: Sequence[str]) -> Iterator[Sequence[str]]:
     """At the commas that are outside brackets."""
     start = depth = 0
     for position, token in enumerate(tokens):
@@ -156,27 +165,27 @@ def _parameter(tokens: Sequence[str]) -> Parameter:
     words = ["typename" if word == "class" else word for word in declared.split() if word not in _DECORATIONS]
     named = len(words) > 1 and words[-1].isidentifier() and words[-1] not in _TYPE_WORDS and words[-2] != "::"
     name = words.pop() if named else ""
-    return Parameter(re.sub(r"\bGM_ADDR\b", "uint8_t*", _spelled(words)), name, _spelled(tokens[equals + 1 :]))
+    return Parameter(re.sub(r"\bGM_ADDR\b", "uint8_t*", spelled(words)), name, spelled(tokens[equals + 1 :]))
 
 
 def _signature(head: list[str], body: list[str], namespace: str) -> Signature | None:
     template: list[str] = []
     if "template" in head[:-1] and head[opening := head.index("template") + 1] == "<":
-        end = _closing(head, opening)
+        end = closing(head, opening)
         template, head = head[opening + 1 : end], head[end + 1 :]
         if not template:
             return None  # a specialisation, which its template stands for
     opening = next((at for at in range(1, len(head)) if head[at] == "(" and not _is_mark(head[at - 1])), 0)
     if "void" not in head[:opening]:
-        raise ValueError(f"a kernel must be a function that returns void: {_spelled(head)}")
-    parameters = head[opening + 1 : _closing(head, opening)]
+        raise ValueError(f"a kernel must be a function that returns void: {spelled(head)}")
+    parameters = head[opening + 1 : closing(head, opening)]
     marks = "".join(head[:opening])
     marker = re.search(r"KERNEL_TASK_TYPE_DEFAULT\((?:\w+::)*(\w+)\)", "".join(body))
     return Signature(
         name=head[opening - 1],
         namespace=namespace,
-        parameters=() if parameters == ["void"] else tuple(map(_parameter, _split(parameters))),
-        template=tuple(map(_parameter, _split(template))),
+        parameters=() if parameters == ["void"] else tuple(map(_parameter, split(parameters))),
+        template=tuple(map(_parameter, split(template))),
         kernel_type=next((name for mark, name in _QUALIFIERS.items() if mark in marks), marker[1] if marker else None),
     )
 

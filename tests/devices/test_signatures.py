@@ -102,6 +102,11 @@ def test_macros_conditions_and_own_headers_are_resolved(tmp_path):
     )
     assert [signature.name for signature in signatures.read(source)] == ["add_half"]
     assert [signature.name for signature in signatures.read(source, ["WIDE=1"])] == ["add_half", "add_float"]
+    guarded = folder / "guarded.cpp"
+    guarded.write_text("#ifndef __DAV_C220_CUBE__\n#error no cube\n#endif\n")
+    assert "guarded.cpp" in signatures.preprocess(guarded, options=["-U__DAV_C220_CUBE__"])
+    with pytest.raises(ValueError, match="no cube"):
+        signatures.preprocess(guarded, options=["-U__DAV_C220_CUBE__"], strict=True)
     with pytest.raises(ValueError, match=r"absent\.cpp"):
         signatures.read(folder / "absent.cpp")
 
