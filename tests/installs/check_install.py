@@ -39,7 +39,7 @@ def command(*arguments):
 def check_everything_comes_from_the_environment():
     assert all(path.is_relative_to(Path(sys.prefix).resolve()) for path in (paths.DATA, paths.KERNELS))
     assert "C++ compiler" in command("doctor")
-    assert "split_k" in command("explain", "matmul", "m=1024", "n=576", "k=6144", "layout_b=col")
+    assert "Ascend910B2" in command("explain", "matmul", "m=1024", "n=576", "k=6144", "layout_b=col")
 
 
 def check_compile_kernel():
