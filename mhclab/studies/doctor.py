@@ -38,6 +38,7 @@ def trials() -> Iterator[Trial]:
             yield Trial(
                 "mhc_post", {"batch": 3, "seq": 5, "dim": 4099, "streams": 4, "dtype": dtype}, {"strategy": strategy}
             )
+    shape: dict[str, Any]
     for n, dtype, bias_dtype in (
         (33, "float16", None),
         (250, "float16", "int32"),
@@ -51,6 +52,10 @@ def trials() -> Iterator[Trial]:
         kind = {"dtype": dtype, "layout_a": layout_a, "layout_b": layout_b}
         for kernel, (m, n, k) in MATMULS:
             yield Trial("matmul", {"m": m, "n": n, "k": k} | kind, {"kernel": kernel})
+    for dtype, layout, stride, causal in (("float16", "BNSD", 8, True), ("bfloat16", "BSND", 4, False)):
+        shape = {"batch": 2, "heads": 4, "kv_heads": 2, "seq_q": 1445, "seq_k": 1445, "dim": 32, "stride": stride}
+        shape |= {"dtype": dtype, "layout": layout, "causal": causal}
+        yield Trial("sparse_block_estimate", shape, {"key_tile": 128})
     yield Trial("bandwidth", {"rows": 64, "cols": 250, "stride": 1001}, {})
 
 
