@@ -3,7 +3,6 @@
 import dataclasses
 import os
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -63,11 +62,11 @@ class Chip:
         if self.reserved_bytes >= min(self.ub_bytes, self.l1_bytes):
             raise ValueError(f"reserved_bytes ({self.reserved_bytes}) must be less than ub_bytes and l1_bytes")
 
-    @cached_property
+    @property
     def usable_ub_bytes(self) -> int:
         return self.ub_bytes - self.reserved_bytes
 
-    @cached_property
+    @property
     def usable_l1_bytes(self) -> int:
         return self.l1_bytes - self.reserved_bytes
 

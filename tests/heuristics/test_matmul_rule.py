@@ -121,6 +121,7 @@ def test_strides_and_sizes_that_make_no_matrix():
         HALF,
         A2.replace(ub_bytes="32KiB", l1_bytes="64KiB", l0c_bytes="16KiB"),
         A2.replace(l1_bytes="128KiB"),
+        A2.replace(l1_bytes="4MiB", l0c_bytes="512KiB"),
         CHIPS["950PR"],
     ],
 )

@@ -73,6 +73,11 @@ def test_a_bad_choice_costs_only_its_row():
     assert table.status[1].startswith("bias_dtype cannot be 'int8'")
 
 
+def test_a_row_with_gaps_can_be_passed_to_a_single_call():
+    assert dequant_bias(8, 8, bias_dtype=np.nan) == dequant_bias(8, 8)
+    assert matmul(8, 8, 8, stride_a=np.nan, stride_b=pd.NA) == matmul(8, 8, 8)
+
+
 def test_many_bad_values_share_a_reason():
     status = matmul.table({"m": -np.arange(20_000), "n": 1, "k": 1}).status
     assert status.str.startswith("m ").all()

@@ -6,6 +6,7 @@ from typing import Any
 from mhclab import arguments, dtypes
 
 REQUIRED: Any = type("Required", (), {"__repr__": lambda self: "required"})()
+EMPTY = ("None", "nan", "<NA>")  # how "not given" looks in a row taken from a table
 
 
 class Parameter:
@@ -30,7 +31,7 @@ class Size(Parameter):
     def encode(self, value: Any) -> int:
         if type(value) is int and self.least <= value <= self.most:
             return value
-        if value is None and self.default is None:
+        if self.default is None and str(value) in EMPTY:
             return 0
         if type(value).__name__ in ("float32", "float16"):
             value = float(value)
@@ -52,6 +53,7 @@ class Choice(Parameter):
         self._options = dict(zip(codes or range(len(options)), options, strict=True))
         self._codes = {str(option): code for code, option in self._options.items()}
         spellings = {**{str(option): option for option in options}, **aliases}
+        spellings |= dict.fromkeys(EMPTY if None in self.options else ())
         self._spellings = {text.lower(): self._codes[str(option)] for text, option in spellings.items()}
 
     def spelled(self, value: Any) -> str:

@@ -7,7 +7,7 @@ from mhclab.chips import Chip
 from mhclab.heuristics.bandwidth_rule import FRACTAL, BandwidthConstants
 from mhclab.heuristics.machinery.arithmetic import KiB, MiB, power_of_two_below, round_down
 from mhclab.heuristics.machinery.constants import fitted, hardware_fact, limit, policy
-from mhclab.heuristics.matmul_rule.problem import ITEM_BYTES, fits_everywhere
+from mhclab.heuristics.matmul_rule.problem import ITEM_BYTES, fits, fits_everywhere, l0_need
 
 _TILING = "do_tiling_b16.h"
 _BOTH = "do_tiling_b16.h; select_kernel_b16.h: the split-k, stream-k and local-padding handlers"
@@ -152,6 +152,10 @@ class MatmulConstants(BandwidthConstants):
         depth = self.tile_depth
         while depth > FRACTAL and not fits_everywhere(short, long, depth, chip):
             depth = _halved(depth)
+        # Tiles are stretched as far as L1 holds them at this depth, and nothing else keeps them within L0A and L0B.
+        past_l0 = min(chip.l0a_bytes, chip.l0b_bytes) // l0_need(1) + FRACTAL
+        while fits(past_l0, FRACTAL, depth, chip) and fits(short, long, 2 * depth, chip) and 2 * depth <= _SIDE["most"]:
+            depth *= 2
         # A piece of B and at least four rows of C, as on A2.
         row_bytes = power_of_two_below((chip.usable_ub_bytes - ITEM_BYTES * self.scalar_elements) // 5)
         vector_most_bytes = max(self.vector_least_bytes, min(self.vector_most_bytes, row_bytes))
