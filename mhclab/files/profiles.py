@@ -72,7 +72,7 @@ def read_profile(path: AnyPath, sheet: str | None = None) -> pd.DataFrame:
         )
     if table.empty:
         raise ValueError(f"{path} has a header but no timings")
-    return table if is_launches else _imported(table, Path(path))
+    return table if is_launches else as_imported(table, Path(path))
 
 
 def workload(profile: pd.DataFrame) -> pd.DataFrame:
@@ -138,7 +138,8 @@ def _plain(sheet: Sheet) -> pd.DataFrame:
     return table
 
 
-def _imported(table: pd.DataFrame, path: Path) -> pd.DataFrame:
+def as_imported(table: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """A plain table from that file, with the columns that say where its numbers came from."""
     if "source" in table:
         simulated = table.source.astype(str).str.lower() == "simulated"
         if simulated.any():  # a simulated time must not pass for a measured one by way of a file
@@ -148,7 +149,8 @@ def _imported(table: pd.DataFrame, path: Path) -> pd.DataFrame:
         table = table.rename(columns={"source": "source_given"} if "source_given" not in table else {})
     defaults = {"name": path.stem, "count": 1, "device": path.name, "status": "ok"}
     table = table.assign(**{name: table[name].fillna(v) if name in table else v for name, v in defaults.items()})
-    table.loc[(table.status == "ok") & ~(table.time_us > 0), "status"] = "the file gives no time"
+    if "time_us" in table:
+        table.loc[(table.status == "ok") & ~(table.time_us > 0), "status"] = "the file gives no time"
     return table.assign(source="imported")
 
 

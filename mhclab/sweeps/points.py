@@ -11,7 +11,7 @@ import numpy as np
 
 from mhclab.chips import Chip
 from mhclab.devices.device import Cache, Device
-from mhclab.devices.launch import Argument, Launch, span_bytes
+from mhclab.devices.launch import Placeholder, Workspace, span_bytes
 from mhclab.ops.operator import Case, Operator
 from mhclab.sweeps.sampling import Sampling
 
@@ -48,9 +48,8 @@ class Setup:
 
     @cached_property
     def key_prefix(self) -> bytes:
-        return hashlib.sha256(
-            repr((self.op.name, self.target.fingerprint, self.target.chip, self.cache)).encode()
-        ).digest()
+        shared = (self.op.name, self.target.fingerprint, self.target.chip.name, self.target.chip.facts, self.cache)
+        return hashlib.sha256(repr(shared).encode()).digest()
 
 
 class Observation(NamedTuple):
@@ -97,11 +96,19 @@ def plan(setup: Setup, shape: Mapping[str, Any], forced: Mapping[str, Any]) -> P
     """The point for a shape under forced fields. Raises what the operator raises."""
     case = setup.op.case(shape, forced, setup.target.chip, setup.constants)
     launch = case.launch()
-    memory_bytes = sum(
-        span_bytes(a) if isinstance(a, np.ndarray) else getattr(a, "nbytes", 0) for a in launch.arguments
-    )
-    key = _key(setup, case.shape, case.plan, _identity(launch))
-    return Point(key, shape, forced, case, launch.kernel.name, launch.kernel.trusted, memory_bytes)
+    # The launch itself goes into the key, so that a change in how an operator builds it is never missed.
+    kernel, arguments, memory_bytes = launch.kernel, list[object](launch.arguments), 0
+    for position, argument in enumerate(arguments):
+        if type(argument) is int:
+            continue
+        if isinstance(argument, np.ndarray):
+            memory_bytes += span_bytes(argument)
+            arguments[position] = hashlib.blake2b(argument.tobytes(), digest_size=16).hexdigest()
+        elif isinstance(argument, Placeholder | Workspace):
+            memory_bytes += argument.nbytes
+            arguments[position] = (argument.nbytes,)
+    key = _key(setup, case.shape, case.plan, kernel.name, kernel.digest, kernel.defines, launch.blocks, arguments)
+    return Point(key, shape, forced, case, kernel.name, kernel.trusted, memory_bytes)
 
 
 def refused(setup: Setup, shape: Mapping[str, Any], forced: Mapping[str, Any], reason: str) -> Point:
@@ -110,15 +117,3 @@ def refused(setup: Setup, shape: Mapping[str, Any], forced: Mapping[str, Any], r
 
 def _key(setup: Setup, *parts: object) -> str:
     return hashlib.blake2b(setup.key_prefix + repr(parts).encode(), digest_size=16).hexdigest()
-
-
-def _identity(launch: Launch) -> tuple[object, ...]:
-    """The launch itself goes into the key, so that a change in how an operator builds it is never missed."""
-    kernel = launch.kernel
-    return kernel.name, kernel.digest, kernel.defines, launch.blocks, *map(_contents, launch.arguments)
-
-
-def _contents(argument: Argument) -> object:
-    if isinstance(argument, np.ndarray):
-        return hashlib.blake2b(argument.tobytes(), digest_size=16).hexdigest()
-    return argument

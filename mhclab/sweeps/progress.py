@@ -22,7 +22,7 @@ class Cost(NamedTuple):
     per_flop: float
 
 
-COSTS = {"sim": Cost(2e-4, 2e-11, 1e-13), "cpu": Cost(5e-3, 1e-10, 1e-11), "npu": Cost(2e-3, 1e-12, 4e-15)}
+COSTS = {"sim": Cost(4e-4, 2e-11, 2e-13), "cpu": Cost(2e-4, 1.5e-10, 2e-11), "npu": Cost(2e-3, 1e-12, 4e-15)}
 CHECK_SECONDS, CHECK_SECONDS_PER_BYTE = 2e-4, 5e-9
 USUAL_SAMPLES = 10
 
@@ -82,10 +82,14 @@ def bar(op: str, seconds: float, shown: bool) -> tqdm:
         delay=1,
         leave=False,
         file=_stream(),
-        disable=not shown,
+        disable=not (shown and (_in_notebook() or sys.stderr.isatty())),
     )
 
 
 def _stream() -> TextIO:
     """Jupyter paints stderr as a warning; anywhere else, stdout is the program's own."""
-    return sys.stdout if "ipykernel" in sys.modules else sys.stderr
+    return sys.stdout if _in_notebook() else sys.stderr
+
+
+def _in_notebook() -> bool:
+    return type(sys.stdout).__module__.startswith("ipykernel")

@@ -22,6 +22,7 @@ def result_table(setup: Setup, shapes: pd.DataFrame, rows: Sequence[Row], varied
     op, target = setup.op, setup.target
     complete = {row.position: row.point.case.shape for row in rows if row.point.case}
     arguments = frame(complete.get(row.position, row.point.shape) for row in rows)
+    arguments = arguments.reindex(columns=[name for name in op.arguments if name in arguments or name in shapes])
     plans = frame(row.point.case.plan if row.point.case else row.variant.forced for row in rows)
     for name in varied:
         if name not in plans:

@@ -88,7 +88,7 @@ def test_without_a_store_nothing_is_written(fake, tmp_path, monkeypatch):
         lambda fake: {"op": fake.op(defines=("FAST=1",))},
         lambda fake: {"device": fake.Device(version="another compiler")},
         lambda fake: {"device": fake.Device("sim:other")},
-        lambda fake: {"device": fake.Device(chip=mhclab.chip().replace(l2_bytes=2**20, name="Ascend910B2"))},
+        lambda fake: {"device": fake.Device(chip=mhclab.chip().replace(clock_mhz=1000, name="Ascend910B2"))},
         lambda fake: {"cache": "warm"},
         lambda fake: {"constants": 5},
     ],

@@ -75,7 +75,7 @@ def test_shapes_may_be_a_file_or_none_at_all(fake, tmp_path):
     assert mhclab.sweep(fake.op(), tmp_path / "shapes.csv", device=fake.Device()).note.tolist() == ["first"]
     empty = fake.sweep([])
     assert empty.empty
-    assert {"time_us", "status", "way"} <= set(empty)
+    assert {"length", "time_us", "status", "way"} <= set(empty)
 
 
 def test_grid():
