@@ -46,6 +46,7 @@ class Selection {
                                                : kNotPinned;
         Fetch(pooled, Least(sampled, choice.blocks));
         if (plan_.block_scores) RecordScores(row);
+        MakeComparable(choice.blocks);
 
         Order<HardEvent::V_S>(core_.pipe);
         if (plan_.keep_sink) scores_.SetValue(0, 0.0f);
@@ -92,6 +93,15 @@ class Selection {
         Cast(scores_, in, RoundMode::CAST_NONE, count);
         PipeBarrier<PIPE_V>();
         core_.inputs.FreeTensor(in);
+    }
+
+    // A NaN becomes infinity: its bits, without their sign, are a larger integer.
+    __aicore__ inline void MakeComparable(int64_t count) {
+        const LocalTensor<int32_t> bits = scores_.ReinterpretCast<int32_t>();
+        Abs(scores_, scores_, count);
+        PipeBarrier<PIPE_V>();
+        Mins(bits, bits, kInfinityBits, count);
+        PipeBarrier<PIPE_V>();
     }
 
     // Into sorted_, where a record is a score and an index. The indices are all 0, so records can be summed as floats.
@@ -147,18 +157,13 @@ class Selection {
         if (blocks >= kShortestCappedRow && static_cast<float>(rank) > share)
             choice.cause = kByCap, rank = choice.allowed - 1;
         if (plan_.causal && blocks <= kLongestRowKeptWhole) choice.cause = kShortRow;
-        if (!(choice.total >= 0 && choice.total < kCertain)) choice.cause = kNotFinite;
+        if (choice.total >= kCertain) choice.cause = kNotFinite;
         const float at_rank = sorted_.GetValue(2 * Least(rank, blocks - 1));
         choice.cut = choice.cause == kByThreshold || choice.cause == kByCap ? at_rank : 0;
     }
 
     // The scores become 1 above the cut-off less its slack, and 0 elsewhere.
     __aicore__ inline void Write(int64_t row, const RowChoice& choice) {
-        const LocalTensor<int32_t> bits = scores_.ReinterpretCast<int32_t>();
-        Maxs(bits, bits, 0, choice.blocks);  // these two turn a NaN of either sign into a number
-        PipeBarrier<PIPE_V>();
-        Mins(bits, bits, kInfinityBits, choice.blocks);
-        PipeBarrier<PIPE_V>();
         Adds(scores_, scores_, kSlack - choice.cut, choice.blocks);
         PipeBarrier<PIPE_V>();
         Muls(scores_, scores_, 1e30f, choice.blocks);
