@@ -10,7 +10,7 @@ caches: [cold, warm]
 full:
   steps: 4
   largest: 256MiB
-  most_bytes: 4GiB
+  most_bytes: 2GiB
   batches: [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128]
   streams: [4, 1, 2, 3, 8, 16]
   draws: 39

@@ -69,7 +69,13 @@ class Study:
         """Both paths, from half the split to past the limit, on widths that keep rows aligned."""
         limit, split = self.limit(), self.split()
         grid = np.linspace(split / 2, max(1.25 * limit, 2 * split), size("points", points, least=2, most=10_000))
-        widths = {*(np.maximum(np.round(grid / 256), 1) * 256).astype(int).tolist(), split, limit, limit + 16}
+        widths = {
+            *(np.maximum(np.round(grid / 256), 1) * 256).astype(int).tolist(),
+            split,
+            split + 256,
+            limit,
+            limit + 16,
+        }
         return self._timed({"m": self.m, "n": sorted(widths)}, self._paths(), draws)
 
     def step(self, rows: Sequence[int], draws: int = 0) -> pd.DataFrame:
@@ -151,6 +157,8 @@ def conclude(study: Study, edge: pd.DataFrame, widths: pd.DataFrame, step: pd.Da
         low, high = format_percent(saved.min()), format_percent(saved.max())
         verdict += f" ({low} to {high}). Ranges are over {len(saved)} plausible sets of timing parameters"
         verdict += ", and the winner depends on the model" if saved.min() < -0.005 < 0.005 < saved.max() else ""
+    elif spread := widths.spread.median():
+        verdict += f". Repeats of one timing scatter by {format_percent(spread)}"
     lost = max(0.0, saved.iloc[0]) if limit >= UPSTREAM else None
     bounds = {"found": limit, "low": limit, "high": limit}
     return Finding.of(widths, verdict + ".", upstream=UPSTREAM, lost_fraction=lost, quantity="n", **bounds)

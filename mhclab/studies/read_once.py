@@ -17,10 +17,12 @@ from mhclab.fit.threshold_result import Threshold
 from mhclab.quantities import format_percent, format_quantity
 from mhclab.studies.finding import Finding
 from mhclab.studies.uncertainty import sweep_draws
+from mhclab.studies.workloads import workload
 from mhclab.units import format_bytes
 
 UPSTREAM = heuristics.mhc_post.constants
 PER_STREAM, READ_ONCE, EVERY_CORE = "per_stream", "read_once", "read_once on every core"
+_NEVER = {name: UPSTREAM[name].most for name in ("read_once_bytes", "read_once_batch")}  # no shape reaches these
 _DIM = 256  # only seq × dim matters to the kernel
 
 
@@ -40,15 +42,24 @@ class Study:
     dtype: str = "float32"
     streams: int = 4
     cache: str = "cold"
-    most_bytes: int | str = "1GiB"  # shapes with a larger output are left out
+    most_bytes: int | str | None = None  # shapes with a larger output are left out
     samples: int = 9  # the most that a real device takes of one point
     store: str | None = None
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "dtype", dtype_name("dtype", self.dtype))
+        size("streams", self.streams)
+
+    @property
+    def _most_bytes(self) -> int:
+        """By default a few times a chip's L2, or the host's cache."""
+        return byte_count("most_bytes", self.most_bytes or ("128MiB" if self.device.name == "cpu" else "1GiB"))
+
     def shapes(self, batches: Sequence[int]) -> pd.DataFrame:
-        dtype, streams = dtype_name("dtype", self.dtype), size("streams", self.streams)
+        dtype, streams = self.dtype, self.streams
         row_bytes = _DIM * ITEM_BYTES[dtype] * streams
         lengths = sorted({max(1, round(read_bytes / row_bytes)) for read_bytes in self.sizes})
-        most = byte_count("most_bytes", self.most_bytes)
+        most = self._most_bytes
         pairs = [(batch, seq) for batch in sorted(set(batches)) for seq in lengths if batch * seq * row_bytes <= most]
         if not pairs:
             raise ValueError(f"every shape is larger than most_bytes, {format_bytes(most)}")
@@ -83,8 +94,18 @@ class Study:
         tables = [study.sweep([batch]).assign(condition=name) for name, study in studies.items()]
         return pd.concat(tables, ignore_index=True)
 
-    def _timed(self, shapes: pd.DataFrame, variants: Any, draws: int = 0) -> pd.DataFrame:
-        options = {"cache": self.cache, "store": self.store, "max_samples": self.samples, "check": "1MiB"}
+    def prefill(self, constants: heuristics.Constants, count: int) -> pd.DataFrame:
+        """Published models' prefill shapes at batch 1 and 2, under upstream's rule and under other constants."""
+        shapes = workload("mhc_post").query("phase == 'prefill' and batch <= 2 and dtype == @self.dtype")
+        output_bytes = shapes[["batch", "seq", "dim", "streams"]].prod(axis=1) * ITEM_BYTES[self.dtype]
+        shapes = shapes[output_bytes <= max(self._most_bytes, output_bytes.min())]
+        shapes = shapes.sample(min(count, len(shapes)), random_state=0).sort_values(["batch", "dim", "seq"])
+        rules = {"upstream": UPSTREAM, "better": constants}
+        tables = [self._timed(shapes, None, constants=one).assign(rule=name) for name, one in rules.items()]
+        return pd.concat(tables, ignore_index=True)
+
+    def _timed(self, shapes: pd.DataFrame, variants: Any, draws: int = 0, **options: Any) -> pd.DataFrame:
+        options |= {"cache": self.cache, "store": self.store, "max_samples": self.samples, "check": "1MiB"}
         return sweep_draws("mhc_post", shapes, variants, self.device, draws=draws, progress=False, **options)
 
 
@@ -134,41 +155,74 @@ def _place(found: Threshold) -> str:
     return found.outcome
 
 
-def losses(table: pd.DataFrame) -> pd.DataFrame:
+class _Rules:
+    """Upstream's form of rule with other constants, timed by looking its choices up in a swept grid."""
+
+    def __init__(self, grid: pd.DataFrame) -> None:
+        wide = times(grid)
+        self.batch, self.read_bytes = (wide.index.get_level_values(name).to_numpy() for name in wide.index.names)
+        self.logs = {name: np.log(column.to_numpy()) for name, column in wide.items()}
+        # Upstream's value comes first, and so wins a tie.
+        self.candidates = {
+            "read_once_bytes": [
+                UPSTREAM.read_once_bytes,
+                *np.unique(self.read_bytes).tolist(),
+                _NEVER["read_once_bytes"],
+            ],
+            "read_once_batch": [UPSTREAM.read_once_batch, *np.unique(self.batch).tolist(), _NEVER["read_once_batch"]],
+            "read_once_blocks": [UPSTREAM.read_once_blocks, int(grid.blocks[grid.variant == EVERY_CORE].max())],
+        }
+
+    def log_times(self, changes: dict[str, int]) -> np.ndarray:
+        least_bytes, least_batch, blocks = (changes.get(name, values[0]) for name, values in self.candidates.items())
+        once = self.logs[READ_ONCE if blocks == UPSTREAM.read_once_blocks else EVERY_CORE]
+        return np.where((self.read_bytes >= least_bytes) & (self.batch >= least_batch), once, self.logs[PER_STREAM])
+
+    def best(self, free: Sequence[str]) -> dict[str, int]:
+        tried = itertools.product(*(self.candidates[name] for name in free))
+        return min((dict(zip(free, values, strict=True)) for values in tried), key=lambda c: self.log_times(c).sum())
+
+
+def losses(grid: pd.DataFrame) -> pd.DataFrame:
     """What each constant costs over the grid: upstream's rule against the same rule with that one at its best.
 
-    `lost` is a share of upstream's time (geometric mean over shapes), and `worst` that of the shape that loses most.
+    `lost` is a share of upstream's time, as a geometric mean over shapes. The last two columns are single shapes'.
     """
-    wide = times(table)
-    batch, read_bytes = (wide.index.get_level_values(name).to_numpy() for name in ("batch", "read_bytes"))
-    logs = {name: np.log(column.to_numpy()) for name, column in wide.items()}
-    uncapped = int(table.blocks[table.variant == EVERY_CORE].max())
-    candidates: dict[str, list[Any]] = {
-        "read_once_bytes": [UPSTREAM.read_once_bytes, *np.unique(read_bytes), math.inf],
-        "read_once_batch": [UPSTREAM.read_once_batch, *np.unique(batch), math.inf],
-        "read_once_blocks": [UPSTREAM.read_once_blocks, uncapped],
+    rules, rows = _Rules(grid), {}
+    for label, free in [*((name, [name]) for name in rules.candidates), ("all three", list(rules.candidates))]:
+        best = rules.best(free)
+        change = rules.log_times(best) - rules.log_times({})
+        rows[label] = {
+            "upstream": ", ".join(format_quantity(name, getattr(UPSTREAM, name)) for name in free),
+            "best": ", ".join(
+                "never" if best[name] == _NEVER.get(name) else format_quantity(name, best[name]) for name in free
+            ),
+            "lost": 1 - np.exp(change.mean()),
+            "largest gain": 1 - np.exp(change.min()),
+            "largest slowdown": max(0, np.expm1(change.max())),
+        }
+    return pd.DataFrame.from_dict(rows, orient="index")
+
+
+def better_rule(grid: pd.DataFrame) -> heuristics.Constants:
+    """The three constants that together lose the least time on the grid."""
+    rules = _Rules(grid)
+    return UPSTREAM.replace(**rules.best(list(rules.candidates)))
+
+
+def gains(table: pd.DataFrame) -> pd.DataFrame:
+    """`Study.prefill` for reading: a row for each shape."""
+    old, new = (
+        rows.set_index(["model", "batch", "seq", "dim", "dtype"]) for _, rows in table.groupby("rule", sort=False)
+    )
+    columns = {
+        "upstream": old.strategy.astype(str) + ", " + old.blocks.astype(str) + " blocks",
+        "better rule": new.strategy.astype(str) + ", " + new.blocks.astype(str) + " blocks",
+        "upstream_us": old.time_us,
+        "better_us": new.time_us,
+        "speed-up": old.time_us / new.time_us,
     }
-
-    def log_times(values: Sequence[float]) -> np.ndarray:
-        once = logs[READ_ONCE if values[2] == UPSTREAM.read_once_blocks else EVERY_CORE]
-        return np.where((read_bytes >= values[0]) & (batch >= values[1]), once, logs[PER_STREAM])
-
-    upstream = [values[0] for values in candidates.values()]
-    rows = {}
-    for label, free in [*((name, [name]) for name in candidates), ("all three", list(candidates))]:
-        tried = itertools.product(*(values if name in free else values[:1] for name, values in candidates.items()))
-        best = min(tried, key=lambda values: log_times(values).sum())
-        gain = log_times(best) - log_times(upstream)
-        spelt = [
-            ", ".join(_spelt(name, value) for name, value in zip(candidates, values, strict=True) if name in free)
-            for values in (upstream, best)
-        ]
-        rows[label] = [*spelt, 1 - np.exp(gain.mean()), 1 - np.exp(gain.min())]
-    return pd.DataFrame.from_dict(rows, orient="index", columns=["upstream", "best", "lost", "worst"])
-
-
-def _spelt(name: str, value: float) -> str:
-    return "never" if math.isinf(value) else format_quantity(name, value)
+    return pd.DataFrame(columns).round(1)
 
 
 def conclude(line: pd.DataFrame, grid: pd.DataFrame) -> Finding:
@@ -177,7 +231,7 @@ def conclude(line: pd.DataFrame, grid: pd.DataFrame) -> Finding:
     upstream = UPSTREAM.read_once_bytes
     loss, name = found.lost_at(upstream), format_bytes(upstream)
     if found.value is None or found.low is None or found.high is None:
-        judgement, bounds = f"this run finds no single crossover, at {name} or elsewhere", {}
+        judgement, bounds = f"this run does not find a crossover at {name}, or a single one elsewhere", {}
     else:
         inside = found.low <= upstream <= found.high
         judgement = (

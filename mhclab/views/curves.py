@@ -1,5 +1,6 @@
 """Time against one quantity, with a line for each variant."""
 
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -76,10 +77,10 @@ def _finish(
 ) -> None:
     if upstream is not None:
         style.mark_upstream(ax, upstream, format_quantity(x, upstream))
-    if (value := getattr(found, "value", found)) is not None:
-        style.mark_found(
-            ax, value, format_quantity(x, value), getattr(found, "low", None), getattr(found, "high", None)
-        )
+    if isinstance(found, Real):
+        style.mark_found(ax, float(found), format_quantity(x, float(found)))
+    elif found is not None and found.value is not None:
+        style.mark_found(ax, found.value, f"crossover at {format_quantity(x, found.value)}", found.low, found.high)
     if ax.get_legend_handles_labels()[0]:
         ax.legend()
     ax.set_title(style.plain(title or ""), loc="left", fontweight="bold")

@@ -38,7 +38,11 @@ def test_each_constants_loss_is_what_the_changed_rule_really_saves():
 
 @pytest.mark.parametrize(
     ("planted", "words"),
-    [(0.7 * MiB, "4 MiB is not where the crossover is"), (3 * MiB, "4 MiB lies within"), (0, "no single crossover")],
+    [
+        (0.7 * MiB, "4 MiB is not where the crossover is"),
+        (3 * MiB, "4 MiB lies within"),
+        (0, "does not find a crossover"),
+    ],
 )
 def test_the_read_once_verdict_follows_the_times(planted, words):
     grid = read_once.Study(SIM, read_once.doublings("256KiB", "8MiB")).sweep([16], every_core=True)
