@@ -14,7 +14,7 @@ _HOMES = {
     "compile_kernel": "custom",
     "explore": "lab.explorer",
     "load_ipython_extension": "custom",
-    "profile": "studies.profiling",
+    "profile": "profiling",
     "read_profile": "files.profiles",
     "read_shapes": "files.shapes",
     "refit": "studies.refit",

@@ -67,7 +67,7 @@ def rendered(part: Any) -> Markup:
     if hasattr(part, "_repr_html_") and not hasattr(part, "savefig"):
         return rendered(Markup(part._repr_html_()))
     if hasattr(part, "figure"):
-        return _figure(part.figure)
+        return figure_html(part.figure)
     return tag("p", part)
 
 
@@ -77,7 +77,7 @@ def image(png: bytes, description: str, width: float) -> Markup:
     return Markup('<img src="data:image/png;base64,{}" alt="{}" width="{}">').format(source, description, round(width))
 
 
-def _figure(figure: Any) -> Markup:
+def figure_html(figure: Any) -> Markup:
     import matplotlib.pyplot as plt
 
     buffer = io.BytesIO()

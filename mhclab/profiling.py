@@ -1,0 +1,256 @@
+"""Where the time of one simulated launch goes."""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mhclab import arguments, devices, markup, ops
+from mhclab.chips import ChipSpec
+from mhclab.devices import isolation
+from mhclab.devices.device import CACHES, Cache
+from mhclab.devices.host import CORES_IN_BLOCK
+from mhclab.devices.launch import Launch
+from mhclab.devices.sim import Sim
+from mhclab.units import format_bytes, format_time
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+PIPES = {
+    "S": "the scalar unit",
+    "MTE2": "copying in (MTE2)",
+    "MTE1": "loading the cube (MTE1)",
+    "M": "the cube",
+    "V": "the vector unit",
+    "FIX": "copying out of the cube (FIX)",
+    "MTE3": "copying out (MTE3)",
+}
+EVENT_COLUMNS = ["core", "pipe", "name", "line", "start_us", "end_us", "busy_us", "instructions"]
+CUBE_FLOPS_PER_CYCLE = 2 * 16**3
+SATURATED = 0.8  # a resource that is busy for this share of the time is what limits it
+USERS_KERNEL_SECONDS = 60
+
+
+def record(sim: Sim, launch: Launch, cache: Cache, detail: int) -> dict[str, Any]:
+    """The sim's report, with instructions shorter than 1/`detail` of the whole merged, which bounds its size."""
+    return sim.simulate(launch, cache, sim.time(launch, cache) / detail)
+
+
+@dataclass(repr=False)
+class Profile:
+    """All of it is simulated."""
+
+    title: str
+    sim: Sim
+    kind: str
+    cache: str
+    report: dict[str, Any]
+    data_bytes: int  # inputs and outputs, each once
+    written_bytes: int  # of those
+    flops: int = 0  # that the result needs from the cube
+
+    source = "simulated"
+
+    @classmethod
+    def of(
+        cls,
+        launch: Launch,
+        sim: Sim,
+        cache: Cache = "cold",
+        title: str = "",
+        flops: int | None = None,
+        detail: int = 1000,
+        data_bytes: int | None = None,
+    ) -> "Profile":
+        if launch.kernel.trusted:
+            report = record(sim, launch, cache, detail)
+        else:
+            report = isolation.call(record, sim, launch, cache, detail, timeout=USERS_KERNEL_SECONDS)
+        data_bytes = report["read_bytes"] + report["written_bytes"] if data_bytes is None else data_bytes
+        written = min(data_bytes, report["written_bytes"])
+        flops = report["cube_flops"] if flops is None else flops
+        return cls(title or launch.kernel.name, sim, launch.kernel.kind, cache, report, data_bytes, written, flops)
+
+    @property
+    def device(self) -> str:
+        return self.sim.name
+
+    @property
+    def time_us(self) -> float:
+        return self.report["time_us"]
+
+    @property
+    def hbm_bytes(self) -> int:
+        """Read and written back."""
+        return self.report["hbm_read_bytes"] + self.report["hbm_written_bytes"]
+
+    @property
+    def l2_bytes(self) -> int:
+        """Read from L2 without going to HBM."""
+        return max(0, self.report["read_bytes"] - self.report["hbm_read_bytes"])
+
+    @cached_property
+    def events(self) -> "pd.DataFrame":
+        """A row for each stretch of work of one pipe of one core. `line` is in the kernel's source."""
+        import pandas as pd
+
+        events = pd.DataFrame(self.report["events"], columns=EVENT_COLUMNS)
+        cubes, vectors = CORES_IN_BLOCK[self.kind]
+        block, within = divmod(events.core, cubes + vectors)
+        on_cube = within < cubes
+        events["core"] = block.where(on_cube, block * vectors + within - cubes)
+        events.insert(0, "unit", on_cube.map({True: "cube", False: "vector"}))
+        return events
+
+    @cached_property
+    def busy(self) -> dict[str, float]:
+        """The share of the time that each shared resource works, and each pipe on the core where it works most."""
+        by_core: dict[tuple[int, str], float] = {}
+        for core, pipe, *_, busy_us, _count in self.report["events"]:
+            by_core[core, pipe] = by_core.get((core, pipe), 0) + busy_us
+        busy_us = {"HBM": self.report["hbm_busy_us"], "L2": self.report["l2_busy_us"]}
+        for (_, pipe), total in by_core.items():
+            busy_us[pipe] = max(busy_us.get(pipe, 0), total)
+        return {name: min(busy_us[name] / self.time_us, 1) for name in ("HBM", "L2", *PIPES) if name in busy_us}
+
+    @property
+    def working_cores(self) -> tuple[int, int]:
+        """How many cores of the kernel's main kind do more than start, and how many the chip has."""
+        cubes, vectors = CORES_IN_BLOCK[self.kind]
+        cores = {core for core, pipe, *_ in self.report["events"] if pipe != "S" and core % (cubes + vectors) == 0}
+        return len(cores), self.sim.chip.cube_cores if cubes else self.sim.chip.vector_cores
+
+    @property
+    def limit(self) -> str:
+        """One of "HBM", "L2", a pipe, "launch", or "latency" if the pipes mostly wait for each other."""
+        # A copy pipe counts as busy while it queues, so what it queues for comes first, and so does what it feeds.
+        saturated = [name for name in ("HBM", "L2", "M", "V") if self.busy.get(name, 0) >= SATURATED]
+        busiest = max(saturated or self.busy, key=self.busy.__getitem__)
+        first_events = {core: end_us for core, _, _, _, _, end_us, *_ in reversed(self.report["events"])}
+        if not saturated and max(first_events.values()) / self.time_us >= max(0.5, self.busy[busiest]):
+            return "launch"
+        return busiest if self.busy[busiest] >= 0.6 else "latency"
+
+    @property
+    def roofline_us(self) -> float:
+        """The least that any kernel could take: the cube at its rated speed, or each byte moved once."""
+        chip, p = self.sim.chip, self.sim.timing.values
+        cycles_per_us = chip.cube_cores * chip.clock_mhz
+        read, written = self.data_bytes - self.written_bytes, self.written_bytes
+        held = chip.l2_bytes * p["l2_usable_fraction"]
+        # L2 keeps what it can of the output, and when warm of the input too.
+        spared = min(held, self.data_bytes if self.cache == "warm" else written)
+        hbm_us = (self.data_bytes - spared) / max(p["hbm_read_gbps"], p["hbm_write_gbps"]) / 1000
+        l2_us = max(read, written) / p["l2_bytes_per_cycle"] / cycles_per_us
+        return max(hbm_us, l2_us, self.flops / CUBE_FLOPS_PER_CYCLE / cycles_per_us)
+
+    @property
+    def roofline_fraction(self) -> float:
+        return self.roofline_us / self.time_us
+
+    @property
+    def bottleneck(self) -> str:
+        limit, (working, cores) = self.limit, self.working_cores
+        idle = f", and only {working} of {cores} cores have work" if working < cores else ""
+        if limit == "launch":
+            return f"Starting the kernel takes longer than its work{idle}."
+        if limit == "latency":
+            name, share = max(self.busy.items(), key=lambda pair: pair[1])
+            return f"The pipes take turns: the busiest, {PIPES.get(name, name)}, works {share:.0%} of the time{idle}."
+        where = " on the busiest core" if limit in PIPES else ""
+        return f"The limit is {PIPES.get(limit, limit)}, busy {self.busy[limit]:.0%} of the time{where}{idle}."
+
+    @property
+    def evidence(self) -> str:
+        return "; ".join(filter(None, (f"simulated on {self.device}, {self.cache} L2", self.sim.caveat)))
+
+    def _facts(self) -> list[str]:
+        fetched, written, back = (
+            format_bytes(self.report[name]) for name in ("hbm_read_bytes", "written_bytes", "hbm_written_bytes")
+        )
+        return [
+            self.bottleneck,
+            f"It reads {fetched} from HBM and {format_bytes(self.l2_bytes)} from L2, and writes {written}, "
+            f"while L2 writes {back} back to HBM.",
+            f"It reaches {self.roofline_fraction:.0%} of the roofline, which is {format_time(self.roofline_us)}.",
+        ]
+
+    def summary(self) -> str:
+        return "\n  ".join([f"{self.title}: {format_time(self.time_us)}, {self.evidence}", *self._facts()])
+
+    def plot(self, ax: Any = None, cores: int = 3) -> Any:
+        """The pipes of a few cores, over time. Takes and returns an Axes."""
+        from mhclab.views.timeline import timeline
+
+        return timeline(self.events, self._heading(), self.evidence, ax, cores)
+
+    def _heading(self) -> str:
+        return f"{self.title}: {format_time(self.time_us)}"
+
+    def chrome_trace(self, path: str | os.PathLike[str] | None = None) -> dict[str, Any]:
+        """Chrome's trace format, which Perfetto opens: a process for each core, a thread for each pipe."""
+        lanes = {pipe: number for number, pipe in enumerate(PIPES, 1)}
+        entries: list[dict[str, Any]] = []
+        for process, ((unit, core), events) in enumerate(self.events.groupby(["unit", "core"]), 1):
+            entries.append({"ph": "M", "name": "process_name", "pid": process, "args": {"name": f"{unit} core {core}"}})
+            for pipe in events["pipe"].unique():
+                entries.append(
+                    {"ph": "M", "name": "thread_name", "pid": process, "tid": lanes[pipe], "args": {"name": pipe}}
+                )
+            for e in events.itertuples():
+                details = {"line": e.line, "instructions": e.instructions, "busy_us": e.busy_us}
+                place = {"pid": process, "tid": lanes[e.pipe], "ts": e.start_us, "dur": e.end_us - e.start_us}
+                entries.append({"ph": "X", "name": e.name, **place, "args": details})
+        trace = {
+            "traceEvents": entries,
+            "displayTimeUnit": "ns",
+            "otherData": {"kernel": self.title, "evidence": self.evidence},
+        }
+        if path is not None:
+            from mhclab.files.documents import write_text
+
+            write_text(Path(path), json.dumps(trace))
+        return trace
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+    def _repr_html_(self) -> str:
+        from mhclab.views.report import figure_html
+
+        picture = figure_html(self.plot().figure)
+        facts = (markup.tag("p", fact) for fact in self._facts())
+        return markup.card(self._heading(), *facts, picture, aside=self.evidence)
+
+
+def profile(
+    op: str | ops.Operator,
+    shape: Mapping[str, Any] | None = None,
+    device: devices.DeviceSpec = None,
+    cache: Cache = "cold",
+    *,
+    chip: ChipSpec = None,
+    constants: Any = None,
+    detail: int = 1000,
+    **given: Any,
+) -> Profile:
+    """Simulate one shape. Keywords are more of its arguments, or fields of the plan to force.
+
+    Instructions shorter than 1/`detail` of the whole time are merged into one event.
+    """
+    operator, sim = ops.get(op), devices.get(device or "sim", chip)
+    if not isinstance(sim, Sim):
+        raise ValueError(f"device must be a sim, not {sim.name}: only the model sees inside a kernel")
+    if not (shape is None or hasattr(shape, "keys")):
+        raise TypeError(f"shape must map {', '.join(operator.arguments)} to values, not {shape!r:.80}")
+    arguments.choice("cache", cache, CACHES)
+    forced = {name: given.pop(name) for name in operator.plan_fields if name in given}
+    shape = {**({} if shape is None else shape), **given}
+    case = operator.case(shape, forced, sim.chip, constants)
+    title = f"{operator.name}({', '.join(f'{name}={value}' for name, value in (shape | forced).items())})"
+    detail = arguments.size("detail", detail, most=100_000)
+    return Profile.of(case.launch(), sim, cache, title, case.flops or None, detail, case.data_bytes)
