@@ -54,10 +54,10 @@ struct Request {
             run(job);
         };
         if (warm && !resident) {  // what L2 holds after one launch is found by making it
-            timing::Model earlier(parameters, job.chip.clock_mhz, &cache);
+            timing::Model earlier(parameters, job.chip.cube_cores, job.chip.clock_mhz, &cache);
             pass(earlier);
         }
-        timing::Model model(parameters, job.chip.clock_mhz, resident ? nullptr : &cache);
+        timing::Model model(parameters, job.chip.cube_cores, job.chip.clock_mhz, resident ? nullptr : &cache);
         model.resolution = resolution_ns;
         pass(model);
         return report(model);
@@ -75,8 +75,8 @@ struct Request {
                         "instructions"_a = model.instructions, "cube_flops"_a = 2 * model.multiply_adds,
                         "read_bytes"_a = memory.read_bytes, "written_bytes"_a = memory.written_bytes,
                         "hbm_read_bytes"_a = memory.hbm_read_bytes, "hbm_written_bytes"_a = memory.hbm_written_bytes,
-                        "l2_busy_us"_a = memory.l2.busy / 1000, "hbm_busy_us"_a = memory.hbm.busy / 1000,
-                        "events"_a = events);
+                        "l2_busy_us"_a = std::max(memory.l2_reads.busy, memory.l2_writes.busy) / 1000,
+                        "hbm_busy_us"_a = memory.hbm.busy / 1000, "events"_a = events);
     }
 
     const Entry& entry;

@@ -148,7 +148,7 @@ class BlockMatmul {
         MmadParams params;
         params.m = Most(step.rows, 2);  // a single row would switch the cube to another layout of A
         params.n = step.cols;
-        const bool few_fractals = Parts(step.rows, kSide) * Parts(step.cols, kSide) < 10;
+        const bool few_fractals = (params.m / kSide) * (params.n / kSide) < 10;
         WaitFlag<HardEvent::MTE2_MTE1>(l1_stage);
         for (int64_t k = 0; k < step.depth; k += plan_.k0, l0_stage_ ^= 1) {
             const bool last_of_step = k + plan_.k0 >= step.depth;

@@ -9,6 +9,7 @@ struct CopyWalk {
     int64_t stride, width, bands;
     int64_t passes, slices;  // each vertical slice of the matrix is read `passes` times before the next
     int64_t sharing, bypass_l2;
+    int64_t plain;  // to L1 as it is, without ND2NZ
     int64_t slots;  // tiles that the local memory holds
 };
 
@@ -33,7 +34,9 @@ __aicore__ inline void Walk(GM_ADDR x, const CopyWalk& w) {
             for (int64_t col = left; col < right; col += w.cols) {
                 const LocalTensor<half> target = buffer.template Get<half>()[slot * slot_size];
                 const GlobalTensor<half> source = matrix[band * w.rows * w.stride + col];
-                if constexpr (to_l1) {
+                if (to_l1 && w.plain) {
+                    DataCopy(target, source, DataCopyParams(w.rows, pitch / kSide, (w.stride - pitch) / kSide, 0));
+                } else if constexpr (to_l1) {
                     LoadAsFractals(target, source, w.rows, Least(w.cols, right - col), w.stride);
                 } else {
                     LoadRows(target, source, {w.rows, Least(w.cols, right - col), pitch, w.stride});
@@ -51,18 +54,18 @@ __aicore__ inline void Walk(GM_ADDR x, const CopyWalk& w) {
 
 #define WALK_PARAMETERS                                                                                  \
     GM_ADDR x, int64_t rows, int64_t cols, int64_t stride, int64_t width, int64_t bands, int64_t passes, \
-        int64_t slices, int64_t sharing, int64_t bypass_l2, int64_t slots
+        int64_t slices, int64_t sharing, int64_t bypass_l2, int64_t plain, int64_t slots
 
 extern "C" __global__ __aicore__ void copy_to_l1(WALK_PARAMETERS) {
     KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIC_ONLY);
     kernels::Walk<AscendC::TPosition::A1>(
-        x, {rows, cols, stride, width, bands, passes, slices, sharing, bypass_l2, slots});
+        x, {rows, cols, stride, width, bands, passes, slices, sharing, bypass_l2, plain, slots});
 }
 
 extern "C" __global__ __aicore__ void copy_to_ub(WALK_PARAMETERS) {
     KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
     kernels::Walk<AscendC::TPosition::VECCALC>(
-        x, {rows, cols, stride, width, bands, passes, slices, sharing, bypass_l2, slots});
+        x, {rows, cols, stride, width, bands, passes, slices, sharing, bypass_l2, plain, slots});
 }
 
 // y = the sum of the `inputs` rows of x, in half; or for one row, its positive part. Each block takes `share` elements.

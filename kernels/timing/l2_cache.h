@@ -11,6 +11,7 @@ constexpr int64_t kLineBytes = 512;
 struct Transfer {
     int64_t address, rows, bytes, pitch;
     bool write, bypass_l2;
+    bool by_rows = false;  // ND2NZ, which takes each row by itself even where they touch
 };
 
 // One to a thread at a time: it borrows the thread's tables, which are too large to clear for every launch.

@@ -1,7 +1,5 @@
 #include "memory_system.h"
 
-#include <numeric>
-
 namespace mhclab::timing {
 namespace {
 
@@ -26,33 +24,37 @@ constexpr auto kRequests = [] {
 void add_rows(MemorySystem::Service& service, uint64_t address, uint64_t bytes, int64_t rows) {
     const uint64_t from = address % kLineBytes / kSectorBytes;
     const uint64_t to = (address % kLineBytes + bytes + kSectorBytes - 1) / kSectorBytes;
-    const int64_t requests = to <= kSectors
-                                 ? kRequests[from][to]
-                                 : kRequests[from][kSectors] + to / kSectors - 1 + kRequests[0][to % kSectors];
+    const int64_t lines = (to + kSectors - 1) / kSectors;
+    const int64_t requests =
+        lines == 1 ? kRequests[from][to] : kRequests[from][kSectors] + to / kSectors - 1 + kRequests[0][to % kSectors];
     service.requests += rows * requests;
-    if (address % kSectorBytes) service.misaligned_lines += rows * ((to + kSectors - 1) / kSectors);
+    if (address % kSectorBytes) service.misaligned_lines += rows * lines;
 }
 
 }  // namespace
 
 MemorySystem::Service MemorySystem::serve(Transfer t, int core, double start) {
     const int64_t bytes = t.rows * t.bytes;
-    if (t.pitch == t.bytes) t.rows = 1, t.bytes = bytes;
+    if (t.pitch == t.bytes && !t.by_rows) t.rows = 1, t.bytes = bytes;
     (t.write ? written_bytes : read_bytes) += bytes;
 
-    // Rows start at the same place in their line again after `period` of them.
+    // Rows start at the same place in their line again after 2^shift of them.
     Service service;
-    const int64_t period = t.rows == 1 ? 1 : kLineBytes >> __builtin_ctzll(t.pitch | kLineBytes);
-    const int shift = __builtin_ctzll(period);
+    const int shift = __builtin_ctzll(kLineBytes) - __builtin_ctzll(t.pitch | kLineBytes);
+    const int64_t period = int64_t(1) << shift;
     for (int64_t row = 0; row < std::min(period, t.rows); ++row) {
         add_rows(service, t.address + row * t.pitch, t.bytes, (t.rows - row + period - 1) >> shift);
     }
 
+    // Cores that read one address together queue up at its bank, and none gets the data before the first has it.
+    const double alone = std::max(bytes / p.l2_bytes_per_cycle, service.requests * p.l2_request_cycles) * l2_cycle_ns;
     InFlight& last = in_flight[uint64_t(t.address) * 0x9e3779b97f4a7c15 >> 56];
-    const double alone = std::max(bytes / p.l2_gbps, service.requests * p.l2_request_ns);
-    const bool conflict = last.address == t.address && last.core != core && start < last.end &&
-                          last.start < start + alone + p.l2_latency_ns;
-    service.served = l2.book(start, alone + (conflict ? service.requests * p.l2_conflict_ns : 0));
+    const bool together = !t.write && last.address == t.address && last.core != core &&
+                          start < last.end + p.l2_latency_ns && last.start < start + alone + p.l2_latency_ns;
+    const int ahead = together ? std::min(last.ahead + 1, 2 * cube_cores) : 0;
+    const double queueing = ahead * service.requests * p.l2_conflict_cycles * l2_cycle_ns;
+    service.served = (t.write ? l2_writes : l2_reads).book(start, alone + queueing);
+    if (together) service.arrived = last.end;
 
     if (cache) {
         const auto [fetched, written_back] = cache->access(t);
@@ -60,13 +62,14 @@ MemorySystem::Service MemorySystem::serve(Transfer t, int core, double start) {
         const int64_t most = t.bypass_l2 ? bytes : INT64_MAX;
         const int64_t in = std::min(fetched * kLineBytes, most), out = std::min(written_back * kLineBytes, most);
         if (in + out) {
-            service.served = std::max(service.served, hbm.book(start, in / p.hbm_read_gbps + out / p.hbm_write_gbps));
+            double& delayed = t.write ? service.served : service.arrived;
+            delayed = std::max(delayed, hbm.book(start, in / p.hbm_read_gbps + out / p.hbm_write_gbps));
         }
-        service.missed_lines = (in + kLineBytes - 1) / kLineBytes;
+        service.missed_bytes = in;
         hbm_read_bytes += in;
         hbm_written_bytes += out;
     }
-    last = {t.address, core, start, service.served + p.l2_latency_ns};
+    *(latest = &last) = {t.address, core, ahead, start, service.served};
     return service;
 }
 

@@ -12,28 +12,35 @@ namespace mhclab::timing {
 class MemorySystem {
   public:
     struct Service {
-        int64_t requests = 0, misaligned_lines = 0, missed_lines = 0;
-        double served = 0;  // when the shared resources are done with it
+        int64_t requests = 0, misaligned_lines = 0, missed_bytes = 0;
+        double served = 0;   // when L2 is done with it, and has made room for what is written
+        double arrived = 0;  // when what L2 lacked has come from HBM
     };
 
     // `cache` is null when everything is known to be in L2.
-    MemorySystem(const Parameters& parameters, L2Cache* cache) : p(parameters), cache(cache) {}
+    MemorySystem(const Parameters& parameters, int cube_cores, double cycle_ns, L2Cache* cache)
+        : p(parameters), cube_cores(cube_cores), l2_cycle_ns(cycle_ns / cube_cores), cache(cache) {}
 
     Service serve(Transfer, int core, double start);
+    // Says when the transfer that was just served really ends, which its core's port may delay.
+    void ends_at(double time) { latest->end = time; }
 
-    Ledger l2, hbm;
+    Ledger l2_reads, l2_writes, hbm;
     int64_t read_bytes = 0, written_bytes = 0, hbm_read_bytes = 0, hbm_written_bytes = 0;
 
   private:
     struct InFlight {
         int64_t address = -1;
-        int core = -1;
+        int core = -1, ahead = 0;
         double start = 0, end = 0;
     };
 
     const Parameters& p;
+    const int cube_cores;
+    const double l2_cycle_ns;  // L2 grows with the chip: its rates are for each cube core and its vector cores
     L2Cache* cache;
     std::array<InFlight, 256> in_flight;
+    InFlight* latest = nullptr;
 };
 
 }  // namespace mhclab::timing

@@ -18,8 +18,8 @@ struct Event {
 };
 
 struct Model {
-    Model(const Parameters& parameters, double clock_mhz, L2Cache* cache)
-        : p(parameters), cycle_ns(1000 / clock_mhz), memory(parameters, cache) {}
+    Model(const Parameters& parameters, int cube_cores, double clock_mhz, L2Cache* cache)
+        : p(parameters), cycle_ns(1000 / clock_mhz), memory(parameters, cube_cores, cycle_ns, cache) {}
 
     const Parameters& p;
     const double cycle_ns;

@@ -13,7 +13,6 @@ namespace mhclab::timing {
     X(flag_cycles)                  \
     X(cross_core_ns)                \
     X(vector_start_cycles)          \
-    X(mmad_start_cycles)            \
     X(cube_clock_fraction)          \
     X(l0a_bytes_per_cycle)          \
     X(l0b_bytes_per_cycle)          \
@@ -23,12 +22,14 @@ namespace mhclab::timing {
     X(l1_read_bytes_per_cycle)      \
     X(fixpipe_bytes_per_cycle)      \
     X(request_cycles)               \
+    X(nd2nz_request_cycles)         \
     X(misaligned_cycles)            \
     X(miss_cycles)                  \
+    X(strided_hbm_gbps)             \
     X(l2_latency_ns)                \
-    X(l2_gbps)                      \
-    X(l2_request_ns)                \
-    X(l2_conflict_ns)               \
+    X(l2_bytes_per_cycle)           \
+    X(l2_request_cycles)            \
+    X(l2_conflict_cycles)           \
     X(l2_usable_fraction)           \
     X(hbm_latency_ns)               \
     X(hbm_read_gbps)                \

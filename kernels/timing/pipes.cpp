@@ -31,14 +31,12 @@ void Pipes::barrier(Pipe pipe) {
 }
 
 double Pipes::vector(const Call& call, double cycles) {
-    const double start = next_start(Pipe::V);
-    return occupy(call, Pipe::V, start, start + (model.p.vector_start_cycles + cycles) * model.cycle_ns);
+    return work(call, Pipe::V, model.p.vector_start_cycles + cycles);
 }
 
 double Pipes::load_fractals(const Call& call, Memory target, int64_t bytes) {
     const double rate = target == Memory::L0A ? model.p.l0a_bytes_per_cycle : model.p.l0b_bytes_per_cycle;
-    const double start = next_start(Pipe::MTE1);
-    return occupy(call, Pipe::MTE1, start, start + bytes / rate * model.cycle_ns);
+    return work(call, Pipe::MTE1, bytes / rate);
 }
 
 // The cube multiplies one pair of fractals a cycle. With the unit flag it follows the fixpipe through L0C, and the
@@ -46,7 +44,7 @@ double Pipes::load_fractals(const Call& call, Memory target, int64_t bytes) {
 double Pipes::multiply(const Call& call, int64_t fractal_products, bool unit_flag) {
     model.multiply_adds += fractal_products * 16 * 16 * 16;
     multiply_start = std::max(next_start(Pipe::M), unit_flag ? drain_start : 0);
-    const double cycles = (model.p.mmad_start_cycles + fractal_products) / model.p.cube_clock_fraction;
+    const double cycles = fractal_products / model.p.cube_clock_fraction;
     const double end = multiply_start + cycles * model.cycle_ns;
     occupy(call, Pipe::M, multiply_start, end);
     if (unit_flag) hold(Pipe::M, ready[int(Pipe::FIX)]);
@@ -61,18 +59,27 @@ double Pipes::drain(const Call& call, const Transfer& t, bool unit_flag) {
     return drained(Pipe::FIX);
 }
 
-// A copy holds its pipe for the longer of its own port's time and its turn at L2 and HBM. Its latency comes after
-// that, and overlaps the next copy.
+// A copy holds its pipe for the longer of its own port's time and its turn at L2. What L2 lacks is fetched meanwhile,
+// more slowly where each row is on another page of HBM. That and the latency overlap the next copy.
 double Pipes::transfer(const Call& call, Pipe pipe, Memory local, const Transfer& t) {
     const Parameters& p = model.p;
     const double start = next_start(pipe);
     const MemorySystem::Service service = model.memory.serve(t, core, start);
     const double port = local == Memory::UB ? (t.write ? p.ub_write_bytes_per_cycle : p.ub_read_bytes_per_cycle)
                                             : (t.write ? p.fixpipe_bytes_per_cycle : p.l1_read_bytes_per_cycle);
-    const double streaming = std::max(t.rows * t.bytes / port, service.requests * p.request_cycles) +
-                             service.misaligned_lines * p.misaligned_cycles + service.missed_lines * p.miss_cycles;
+    const double request_cycles = t.by_rows ? p.nd2nz_request_cycles : p.request_cycles;
+    const double streaming = std::max(t.rows * t.bytes / port, service.requests * request_cycles) +
+                             service.misaligned_lines * p.misaligned_cycles +
+                             service.missed_bytes * p.miss_cycles / kLineBytes;
     const double end = std::max(start + (p.copy_start_cycles + streaming) * model.cycle_ns, service.served);
-    return occupy(call, pipe, start, end, p.l2_latency_ns + (service.missed_lines ? p.hbm_latency_ns : 0));
+    double arrived = std::max(end, service.arrived);
+    if (service.missed_bytes) {
+        const bool strided = t.rows > 1 && t.pitch != t.bytes;
+        misses_done = std::max(misses_done, start) + (strided ? service.missed_bytes / p.strided_hbm_gbps : 0);
+        arrived = std::max(arrived, std::max(misses_done, service.arrived) + p.hbm_latency_ns);
+    }
+    model.memory.ends_at(arrived);
+    return occupy(call, pipe, start, end, arrived - end + p.l2_latency_ns);
 }
 
 void Pipes::scalar_access(const Call& call, const Transfer& t) {
@@ -83,8 +90,8 @@ void Pipes::scalar_access(const Call& call, const Transfer& t) {
     cached_lines.back() = line;
     const double start = next_start(Pipe::S);
     const MemorySystem::Service service = model.memory.serve(t, core, start);
-    occupy(call, Pipe::S, start,
-           service.served + model.p.l2_latency_ns + (service.missed_lines ? model.p.hbm_latency_ns : 0));
+    const double arrived = std::max(service.served, service.arrived);
+    occupy(call, Pipe::S, start, arrived + model.p.l2_latency_ns + (service.missed_bytes ? model.p.hbm_latency_ns : 0));
 }
 
 void Pipes::record(const Call& call, Pipe pipe, double start, double end) {

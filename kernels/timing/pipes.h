@@ -33,6 +33,10 @@ class Pipes {
     void barrier(Pipe);
 
     // Each of these returns when its result is complete.
+    double work(const Call& call, Pipe pipe, double cycles) {
+        const double start = next_start(pipe);
+        return occupy(call, pipe, start, start + cycles * model.cycle_ns);
+    }
     double vector(const Call&, double cycles);
     double load_fractals(const Call&, Memory target, int64_t bytes);
     double multiply(const Call&, int64_t fractal_products, bool unit_flag);
@@ -54,7 +58,7 @@ class Pipes {
     std::array<double, kPipes> ready{};  // when each pipe can start its next instruction
     std::array<double, kPipes> done{};   // when all that it has started is complete
     std::array<int64_t, kPipes> last_event;
-    double multiply_start = 0, drain_start = 0;
+    double multiply_start = 0, drain_start = 0, misses_done = 0;
     std::array<int64_t, 4> cached_lines;  // of the scalar unit's data cache
 };
 

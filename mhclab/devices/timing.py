@@ -84,7 +84,7 @@ class Timing:
         return self.replace(**{name: min(value * factor, ceiling(name)) for (name, value), factor in pairs})
 
     def draws(self, count: int, seed: int = 0) -> list["Timing"]:
-        """Plausible sets: each parameter by itself, log-normal with its interval as the central 95 %, and kept in it."""
+        """Plausible sets: each parameter by itself, log-normal over its 95 % interval, and kept inside it."""
         scores = np.random.default_rng(seed).normal(size=(arguments.size("count", count, 0, 10_000), len(PARAMETERS)))
 
         def drawn(name: str, score: float) -> float:

@@ -127,8 +127,9 @@ void copy_to_fractals(const Call& call, const Local& target, const Global& sourc
     const Span columns{(f.rows - 1) * f.target_row_pitch + kBlockBytes, whole_blocks + !!tail_bytes,
                        f.target_block_pitch};
     uint8_t* to = core.reach(call, Pipe::MTE2, target, columns, Access::Write, kBlockBytes);
-    const Reached from =
+    Reached from =
         core.reach(call, Pipe::MTE2, source, {f.row_bytes, f.rows, f.source_pitch}, Access::Read, f.item_bytes);
+    from.transfer.by_rows = true;
     if (core.pipes) core.written_at(target) = time_transfer(core, call, Pipe::MTE2, target, from);
     if (!core.job->moves_data) return;
 

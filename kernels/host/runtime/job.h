@@ -45,7 +45,7 @@ struct Job {
     bool checked = false;            // a user's kernel
     timing::Model* model = nullptr;  // on the sim
     int threads = 1;
-    std::function<void()> poll;  // called now and then on the calling thread; it may throw, to end the launch
+    std::function<void()> poll{};  // called now and then on the calling thread; it may throw, to end the launch
 };
 
 // Throws KernelError if the kernel breaks a rule.

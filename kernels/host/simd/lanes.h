@@ -5,7 +5,9 @@
 #if defined(__x86_64__)
 #include <immintrin.h>
 #elif defined(__aarch64__)
+#define bfloat16_t arm_bfloat16_t  // AscendC has the name too
 #include <arm_neon.h>
+#undef bfloat16_t
 #endif
 
 #include "routines.h"
