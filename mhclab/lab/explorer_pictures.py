@@ -30,7 +30,8 @@ class _Picture:
     """A figure outside pyplot, with fixed margins: finding a layout would take longer than drawing."""
 
     def __init__(self, width: float, margins: tuple[float, float, float, float]) -> None:
-        self.canvas = FigureCanvasAgg(Figure((width, 3.5), dpi=_DPI, facecolor="white", layout="none"))
+        self.canvas = FigureCanvasAgg(Figure((width, 3.5), dpi=_DPI, facecolor="white"))
+        self.canvas.figure.set_layout_engine("none")
         self.margins = margins
         self.widget = widgets.Image(layout=widgets.Layout(width=f"{width * 90:.0f}px", max_width="100%", margin="4px"))
 
@@ -89,13 +90,15 @@ class TimelinePicture(_Picture):
     def __init__(self) -> None:
         super().__init__(5.6, (0.2, 0.22, 0.76, 0.68))
         self.button = widgets.Button(description="Simulate", layout=widgets.Layout(display="none"))
-        self.button.on_click(lambda _: self.show(*self._asked, patience=threading.TIMEOUT_MAX))
+        self.button.on_click(lambda _: self._simulate(patience=threading.TIMEOUT_MAX))
         self.summary = widgets.HTML(layout=widgets.Layout(max_width="500px", margin="0 4px"))
 
-    def show(
-        self, op: str, shape: dict[str, Any], chip: Chip, constants: Constants, patience: float = _PATIENCE
-    ) -> None:
+    def show(self, op: str, shape: dict[str, Any], chip: Chip, constants: Constants) -> None:
         self._asked = op, shape, chip, constants
+        self._simulate(_PATIENCE)
+
+    def _simulate(self, patience: float) -> None:
+        op, shape, chip, constants = self._asked
         too_long, summary = threading.Event(), ""
         timer = threading.Timer(patience, too_long.set)
         timer.start()

@@ -63,7 +63,7 @@ class Finding:
 
     def _text(self, value: Any) -> str:
         if isinstance(value, list):
-            return ", ".join("–" if item is None else f"{item:.3g}" for item in value)
+            return ", ".join("–" if item is None else format_quantity("", item) for item in value)
         return "" if value is None else format_quantity(self.quantity, value)
 
     def __repr__(self) -> str:

@@ -89,7 +89,7 @@ class Study:
 
     def split(self) -> int:
         """Upstream's 8192, or on a chip that cannot hold it, the power of two that upstream's reasoning gives."""
-        return self.constants.whole_row_columns
+        return self.constants["whole_row_columns"].value
 
     def _paths(self) -> list[dict[str, Any]]:
         return [{"variant": "whole_row", "path": "whole_row"}, {"variant": "panels", "panel": self.split()}]

@@ -92,7 +92,7 @@ def ratio_map(
     ticks = step * np.arange(-(reach // step), reach // step + 1)
     bar = ax.figure.colorbar(mesh, ax=ax, label=style.plain(label or ratio), pad=0.02)
     bar.set_ticks(ticks.tolist(), labels=[f"{2**tick:.3g}×" for tick in ticks])
-    bar.outline.set_visible(False)  # type: ignore[operator]
+    bar.outline.set_visible(False)
     if grid.size <= _MOST_LABELLED_CELLS:
         for (row, column), value in grid.stack().dropna().items():
             text = f"{2**value:.{2 if value < 0 else 1 if value < 3.3 else 0}f}"

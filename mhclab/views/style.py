@@ -10,6 +10,7 @@ import matplotlib.pyplot as plt
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import FuncFormatter, Locator, LogLocator, MaxNLocator, NullLocator
 
 from mhclab.evidence import evidence
@@ -28,7 +29,7 @@ SIZE = (7.2, 4.0)
 THEME: dict[Any, Any] = {
     **sns.axes_style("whitegrid"),
     **sns.plotting_context("notebook", font_scale=0.85),
-    "axes.prop_cycle": mpl.cycler(color=PALETTE),
+    "axes.prop_cycle": cycler("color", PALETTE),
     "axes.titlelocation": "left",
     "axes.titleweight": "bold",
     "figure.constrained_layout.h_pad": 0.1,
@@ -83,7 +84,7 @@ class _BinaryTicks(Locator):
             step = 2 ** max(0, math.ceil(math.log2((last - first + 1) / 8)))
             return [2.0**power for power in range(first, last + 1) if power % step == 0]
         unit = 1024 ** int(math.log(max(high, 1), 1024)) if self.in_bytes else 1
-        return MaxNLocator(6, integer=not self.in_bytes).tick_values(low / unit, high / unit) * unit
+        return [unit * tick for tick in MaxNLocator(6, integer=not self.in_bytes).tick_values(low / unit, high / unit)]
 
 
 def _dress(ax: Axes, which: Which, label: str, locator: Locator, text: Callable[[float], str]) -> None:
