@@ -120,11 +120,12 @@ def _bandwidth(model: Model, serving: Serving) -> Rows:
 
 
 def _sparse_block_estimate(model: Model, serving: Serving) -> Rows:
-    dim = model.head_dim + (model.latent.rotary_dim if model.latent else 0)
+    if model.latent:  # upstream's kernel cannot reorder queries of 192 elements
+        return
     for shards in model.shards:
-        heads = {"heads": model.heads // shards, "kv_heads": max(1, (model.kv_heads or model.heads) // shards)}
+        heads = {"heads": model.heads // shards, "kv_heads": max(1, model.kv_heads // shards)}
         for requests, tokens in serving.long_prefill:
-            sizes = {"batch": requests, **heads, "seq_q": tokens, "seq_k": tokens, "dim": dim}
+            sizes = {"batch": requests, **heads, "seq_q": tokens, "seq_k": tokens, "dim": model.head_dim}
             yield "attention", "prefill", {**sizes, "dtype": "bfloat16", "causal": True}
 
 

@@ -14,14 +14,16 @@ from mhclab.quantities import format_percent
 from mhclab.studies.refit.bench import Bench
 from mhclab.studies.refit.display import Display, Part
 from mhclab.studies.refit.knobs import BANDWIDTH_MODEL, Knob, Setting
-from mhclab.studies.refit.measure import Measurements
+from mhclab.studies.refit.measure import Case, Measurements
 from mhclab.studies.refit.search import WORTH_A_LINE, Search
-from mhclab.studies.refit.shapes import CHECK, FIT
+from mhclab.studies.refit.shapes import CHECK, CONFIRM, FIT, PROBE, WORKLOAD
 from mhclab.views import Table
 
 SHARE = 0.6  # of what measuring left of the budget
 _LEAST_GAIN = 0.01  # on average over the check shapes whose plan a change moves
 _LEAST_AGREEMENT = 1.4  # their summed gain over its root sum of squares: one shape alone gives 1
+_CONFIRMING = 12  # shapes of each origin, for each change
+_TRAINING = (FIT, CHECK, CONFIRM)
 _COLUMNS = ["rule", "constant", "upstream", "value", "changed", "why", "as good"]
 
 
@@ -45,38 +47,61 @@ def fit(measurements: Measurements, chip: Chip, bench: Bench | None) -> Fit:
     end = bench.spent + SHARE * bench.left if bench else 0.0
     for position, (name, case) in enumerate(measurements.cases.items()):
         seconds = (end - bench.spent) / (len(measurements.cases) - position) if bench else 0.0
-        search = Search(case.space, case.training, bench, seconds)
+        search = Search(case.space, case.training, bench, seconds / 3)
         found = search.descend({}, search.rows(FIT)) if search.rows(FIT).any() else {}
+        if bench:
+            _add_confirming_shapes(case, found, bench, seconds / 3)
+        search = Search(case.space, case.training, bench, seconds / 3)
         setting = _confirmed(search, found)
-        # The check shapes have had their say, and can now help to place what they confirmed.
-        setting = search.descend(setting, search.rows(FIT, CHECK), only=setting)
+        # The other shapes have had their say, and can now help to place what they confirmed.
+        setting = search.descend(setting, search.rows(*_TRAINING), only=setting)
         constants[name] = case.space.constants(setting)
         outcomes[name] = {knob.name: _outcome(search, knob, found, setting) for knob in case.space.knobs.values()}
     rows = [row for name in derived for row in _rows(constants[name], derived[name], outcomes.get(name, {}))]
     return Fit(export.mended(constants), pd.DataFrame(rows, columns=_COLUMNS))
 
 
+def _add_confirming_shapes(case: Case, setting: Setting, bench: Bench, seconds: float) -> None:
+    """A change may move only one or two of the check shapes, so each gets fresh ones that it does move."""
+    if not (case.pool and setting):
+        return
+    others = [case.space.without(setting, name) for name in setting]
+    fresh = [
+        case.pool.moved_by(setting, other, origin, _CONFIRMING).reset_index(drop=True)
+        for other in others
+        for origin in (WORKLOAD, PROBE)
+    ]
+    timings = case.training = case.training.extended(pd.concat(fresh).sort_index(kind="stable").assign(role=CONFIRM))
+    candidates = [timings.reference, *(timings.plans(case.space.constants(one)) for one in ({}, setting, *others))]
+    timings.add(candidates, (timings.shapes.role == CONFIRM).to_numpy(), bench, seconds)
+
+
 def _confirmed(search: Search, setting: Setting) -> Setting:
-    """Take back, weakest first, each change that does not clearly help on shapes that the search has not seen."""
-    check, fitted, space = search.rows(CHECK), search.rows(FIT), search.space
+    """Take back, a step at a time, each change that does not clearly help on shapes that the search has not seen."""
+    unseen, everything, space = search.rows(CHECK, CONFIRM), search.rows(*_TRAINING), search.space
     while setting:
         others = {name: space.without(setting, name) for name in setting}
-        search.measure([{}, setting, *others.values()], check | fitted)
+        retreats = {name: space.retreated(setting, name) for name in setting}
+        search.measure([{}, setting, *others.values()], everything)
         doubted = [
-            name
+            retreats[name]
             for name, other in others.items()
-            if not _helps(search, setting, other, check) and not _protects(search, setting, other, check | fitted)
+            if not _helps(search, setting, other, unseen) and not _protects(search, setting, other, everything)
         ]
         if not doubted:
             break
-        setting = min((others[name] for name in doubted), key=lambda other: search.loss(other, check))
-    return setting if _helps(search, setting, {}, check) else {}
+        search.measure(doubted, unseen)
+        setting = min(doubted, key=lambda other: search.loss(other, unseen))
+    return setting if _helps(search, setting, {}, unseen) else {}
 
 
 def _helps(search: Search, setting: Setting, other: Setting, rows: np.ndarray) -> bool:
+    """Clearly, and without a loss on the workload that gains on made-up shapes would hide."""
     moved = search.moved_rows(setting, other, rows)
     gains = (search.losses(other) - search.losses(setting))[moved]
-    return bool(gains.any() and gains.mean() >= _LEAST_GAIN and gains.sum() >= _LEAST_AGREEMENT * np.linalg.norm(gains))
+    if not gains.any() or gains[search.real[moved]].sum() < 0:
+        return False
+    return bool(gains.mean() >= _LEAST_GAIN and gains.sum() >= _LEAST_AGREEMENT * np.linalg.norm(gains))
 
 
 def _protects(search: Search, setting: Setting, other: Setting, rows: np.ndarray) -> bool:
@@ -87,10 +112,13 @@ def _protects(search: Search, setting: Setting, other: Setting, rows: np.ndarray
 
 def _outcome(search: Search, knob: Knob, found: Setting, setting: Setting) -> tuple[str, list[dict[str, Any]]]:
     """Why a knob is where it is, and the options that would be as good."""
-    rows, space = search.rows(FIT, CHECK), search.space
+    rows, space = search.rows(*_TRAINING), search.space
     if not rows.any():
         return "nothing was measured", []
     others = space.around(setting, [knob])
+    if knob.name not in setting:
+        rows = search.rows(FIT, CHECK)
+    search.measure(others, rows)
     limit = search.loss(setting, rows) + WORTH_A_LINE
     timed = [not np.isnan(search.timings.of(search.plans(other))[rows]).any() for other in others]
     as_good = [option for option, other in zip(knob.options, others, strict=True) if search.loss(other, rows) <= limit]

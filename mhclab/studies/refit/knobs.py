@@ -54,6 +54,10 @@ class Space:
     def without(self, setting: Setting, name: str) -> Setting:
         return self.moved(setting, {name: self.knobs[name].home})
 
+    def retreated(self, setting: Setting, name: str) -> Setting:
+        """With one knob a step nearer to upstream's value."""
+        return self.moved(setting, {name: setting[name] + (1 if setting[name] < self.knobs[name].home else -1)})
+
     def steps(self, setting: Setting) -> int:
         return sum(abs(at - self.knobs[name].home) for name, at in setting.items())
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,11 +10,12 @@ from mhclab import fit
 from mhclab.chips import Chip
 from mhclab.fit.bandwidth_result import BandwidthFit
 from mhclab.heuristics import get
-from mhclab.studies.refit import imported, probes, shapes
+from mhclab.studies.refit import imported, shapes
 from mhclab.studies.refit.bench import Bench
 from mhclab.studies.refit.display import Display, Part
 from mhclab.studies.refit.knobs import Space
-from mhclab.studies.refit.shapes import HELD_OUT, PROBE, ROLES, WORKLOAD
+from mhclab.studies.refit.probes import Pool
+from mhclab.studies.refit.shapes import CONFIRM, HELD_OUT, PROBE, ROLES, WORKLOAD
 from mhclab.studies.refit.timings import Plans, Timings
 from mhclab.views import Table
 
@@ -25,13 +25,14 @@ _BANDWIDTH_SHARE = 0.08
 _FEWEST_SHAPES = 20  # no shape may take more than this fraction of its rule's time
 
 
-@dataclass(frozen=True)
+@dataclass
 class Case:
     """One rule's part. The search is given `training`, and never sees `held_out`."""
 
     space: Space
     training: Timings
     held_out: Timings
+    pool: Pool | None = None  # more shapes, if there is a device to measure them on
 
 
 @dataclass(repr=False)
@@ -52,7 +53,8 @@ class Measurements(Display):
                 plans = sum(len(t.times[row]) for t in both for row in np.flatnonzero(t.shapes.origin == origin))
                 counts = {role: int((of_origin.role == role).sum()) for role in ROLES}
                 rows.append({"rule": name, "shapes": origin, **counts, "plans timed": plans})
-        return pd.DataFrame(rows, columns=["rule", "shapes", *ROLES, "plans timed"])
+        table = pd.DataFrame(rows, columns=["rule", "shapes", *ROLES, "plans timed"])
+        return table if table[CONFIRM].any() else table.drop(columns=CONFIRM)
 
     def parts(self) -> Iterator[Part]:
         yield Table(self.summary)
@@ -61,8 +63,10 @@ class Measurements(Display):
             yield self.bandwidth
 
 
-def on_device(workloads: dict[str, pd.DataFrame], bench: Bench, size: int, seed: int) -> Measurements:
-    """`workloads` have their roles already."""
+def on_device(
+    workloads: dict[str, pd.DataFrame], taken: dict[str, pd.DataFrame], bench: Bench, size: int, seed: int
+) -> Measurements:
+    """`taken` holds the shapes of each workload that are to be measured, with their roles."""
     result, chip, end = Measurements(), bench.device.chip, bench.spent + SHARE * bench.left
     names = [name for name in _APPETITES if name in workloads]
     if "matmul" in names:
@@ -70,11 +74,13 @@ def on_device(workloads: dict[str, pd.DataFrame], bench: Bench, size: int, seed:
         design = fit.bandwidth_design(int(np.clip(3 * size, 150, 600)), seed=seed).sample(frac=1, random_state=seed)
         _fit_bandwidth(result, bench.sweep("bandwidth", design, None, _BANDWIDTH_SHARE * bench.left), seed)
     for position, name in enumerate(names):
-        rule, space, workload = get(name), _space(name, chip, result), workloads[name]
-        near = probes.near_boundaries(rule, space, workload, size, chip, np.random.default_rng(seed))
+        rule, space, workload = get(name), _space(name, chip, result), taken[name]
+        pool = Pool(rule, space, workloads[name], workload, bench, seed)
+        near = pool.near_boundaries(size)
         # In turns, so that whatever the budget cuts off, it cuts off from both.
         table = pd.concat([workload, shapes.dealt(rule, near, PROBE)]).sort_index(kind="stable")
         case = result.cases[name] = _case(name, space, table, chip)
+        case.pool = pool
         bench.say(f"Measuring {name}: {len(workload)} shapes of the workload, and {len(near)} near its boundaries")
         seconds = max(0, end - bench.spent) * _APPETITES[name] / sum(_APPETITES[later] for later in names[position:])
         result.notes += _measure(case, bench, seconds)
@@ -130,16 +136,20 @@ def _measure(case: Case, bench: Bench, seconds: float) -> list[str]:
 
     name = space.base.rule
     reached = sum(int(timings.measured.sum()) for timings in both)
+    unfit = sum(not menu for timings in both for menu in timings.menus)
+    causes = {
+        "would each take too much of the budget": too_dear,
+        f"cannot run on {bench.device.chip.name}": unfit,
+        "were not reached within the budget": total - reached - too_dear - unfit,
+    }
     if reached < total:
-        notes.append(
-            f"{name}: {reached} of {total} shapes were measured. Each of {too_dear} would have taken too much of the "
-            f"budget; the other {total - reached - too_dear} were not reached in time, or cannot run."
-        )
+        rest = "; ".join(f"{count} {cause}" for cause, count in causes.items() if count > 0)
+        notes.append(f"{name}: {reached} of {total} shapes were measured; {rest}.")
     if failures := [failure for timings in both for failure in timings.failures]:
         notes.append(f"{name}: {len(failures)} plans failed. The first was {failures[0]}.")
     return notes
 
 
 def _menus(timings: Timings) -> Iterator[Plans]:
-    labels: dict[str, Any] = {label: None for menu in timings.menus for label in menu}
+    labels = dict.fromkeys(label for menu in timings.menus for label in menu)
     return ([menu.get(label) for menu in timings.menus] for label in labels)

@@ -15,12 +15,14 @@ from mhclab import ops
 from mhclab.chips import Chip
 from mhclab.errors import DoesNotFit
 from mhclab.heuristics import Constants, Rule
+from mhclab.studies.refit.bench import Bench
 from mhclab.studies.refit.knobs import Setting, Space
-from mhclab.studies.refit.shapes import HELD_OUT, arguments_of, identities
+from mhclab.studies.refit.shapes import HELD_OUT, PROBE, WORKLOAD, arguments_of, identities
 from mhclab.sweeps.inputs import shape_arguments
 
 _POOL = 4000
-_MOST_BYTES, _MOST_FLOPS = 2**29, 2**37  # a probe has to be cheap
+_MOST_BYTES, _MOST_FLOPS = 2**29, 2**38
+_CHEAP_SECONDS, _CHEAP_SHARE = 0.1, 1 / 2000  # for one plan: so long, or this much of the budget
 # A range is drawn log-uniformly, and a list evenly.
 _RANGES: dict[str, dict[str, Any]] = {
     "mhc_post": {
@@ -77,26 +79,52 @@ def differing(rule: Rule, one: pd.DataFrame, other: pd.DataFrame) -> np.ndarray:
     return np.any([_codes(one[name]) != _codes(other[name]) for name in rule.plan_fields], axis=0)
 
 
-def near_boundaries(
-    rule: Rule, space: Space, workload: pd.DataFrame, count: int, chip: Chip, rng: np.random.Generator
-) -> pd.DataFrame:
-    """Shapes whose plan changes between two neighbouring values of a constant, taking the constants in turn."""
-    seen = workload[workload.role != HELD_OUT]
-    pool = pd.concat([random_shapes(rule, _POOL, rng), _jittered(rule, seen, rng)], ignore_index=True)
-    sizes = identities(rule, pool, sizes_only=True)
-    free = (~sizes.duplicated() & ~sizes.isin(identities(rule, workload, sizes_only=True))).to_numpy(copy=True)
-    prepared, op, chosen = rule.prepare(pool), ops.get(rule.name), []
-    free &= ~faults(rule, prepared, chip, space.base)
-    for neighbours in islice(_neighbours(space, rng), 4 * count):
-        tables = (rule.table(prepared, chip, space.constants(setting)) for setting in neighbours)
-        for row in rng.permutation(np.flatnonzero(free & differing(rule, *tables)))[:20]:
-            free[row] = False
-            if _is_cheap(op, shape_arguments(pool.iloc[[row]], op)[0], chip, space.base):
-                chosen.append(row)
+class Pool:
+    """Shapes that are not in use yet: the rest of the workload, and made-up ones. Each is handed out once."""
+
+    def __init__(
+        self, rule: Rule, space: Space, workload: pd.DataFrame, taken: pd.DataFrame, bench: Bench, seed: int
+    ) -> None:
+        self._rule, self._op, self._space, self._bench = rule, ops.get(rule.name), space, bench
+        self._chip, self._rng = bench.device.chip, np.random.default_rng(seed)
+        rest = workload.sample(min(len(workload), _POOL), random_state=self._rng).drop(columns="role", errors="ignore")
+        made_up = [random_shapes(rule, _POOL, self._rng), _jittered(rule, taken[taken.role != HELD_OUT], self._rng)]
+        parts = [rest.assign(origin=WORKLOAD), *(part.assign(origin=PROBE, count=1.0) for part in made_up)]
+        self._shapes = pd.concat(parts, ignore_index=True)
+        self._prepared = rule.prepare(arguments_of(rule, self._shapes))
+        sizes = identities(rule, self._shapes, sizes_only=True)
+        new = ~sizes.duplicated() & ~sizes.isin(identities(rule, taken, sizes_only=True))
+        self._free = new.to_numpy() & ~faults(rule, self._prepared, self._chip, space.base)
+
+    def moved_by(self, one: Setting, other: Setting, origin: str, count: int) -> pd.DataFrame:
+        """A random few of the shapes whose plan differs between two settings."""
+        return self._shapes.iloc[self._take(one, other, origin, count)]
+
+    def near_boundaries(self, count: int) -> pd.DataFrame:
+        """Shapes whose plan changes between two neighbouring values of a constant, taking the constants in turn."""
+        rows: list[int] = []
+        for neighbours in islice(_neighbours(self._space, self._rng), 4 * count):
+            rows += self._take(*neighbours, PROBE, 1)
+            if len(rows) == count:
                 break
-        if len(chosen) == count:
-            break
-    return pool.iloc[chosen].reset_index(drop=True).assign(count=1.0)
+        return self._shapes.iloc[rows].reset_index(drop=True)
+
+    def _take(self, one: Setting, other: Setting, origin: str, count: int) -> list[int]:
+        tables = (self._rule.table(self._prepared, self._chip, self._space.constants(s)) for s in (one, other))
+        moved = self._free & (self._shapes.origin == origin).to_numpy() & differing(self._rule, *tables)
+        return list(islice(filter(self._claim, self._rng.permutation(np.flatnonzero(moved))[: 20 * count]), count))
+
+    def _claim(self, row: int) -> bool:
+        """Only if the shape is cheap to measure."""
+        self._free[row] = False
+        shape, base = shape_arguments(self._shapes.iloc[[row]], self._op)[0], self._space.base
+        try:
+            case = self._op.case(shape, {}, self._chip, base)
+        except DoesNotFit:
+            return False
+        seconds = self._bench.expected_seconds(self._op, [shape], base)[0]
+        small = case.data_bytes <= _MOST_BYTES and case.flops <= _MOST_FLOPS
+        return small and seconds <= max(_CHEAP_SECONDS, _CHEAP_SHARE * self._bench.budget)
 
 
 def _neighbours(space: Space, rng: np.random.Generator) -> Iterator[tuple[Setting, Setting]]:
@@ -129,11 +157,3 @@ def _aligned(sizes: np.ndarray, units: np.ndarray) -> np.ndarray:
 
 def _codes(column: pd.Series) -> np.ndarray:
     return column.cat.codes.to_numpy() if column.dtype == "category" else column.to_numpy("int64", na_value=-1)
-
-
-def _is_cheap(op: ops.Operator, shape: dict[str, Any], chip: Chip, constants: Constants) -> bool:
-    try:
-        case = op.case(shape, {}, chip, constants)
-    except DoesNotFit:
-        return False
-    return case.data_bytes <= _MOST_BYTES and case.flops <= _MOST_FLOPS

@@ -30,6 +30,7 @@ class Search:
         usual_noise = np.median(noise[self._measured]) if self._measured.any() else 0
         self._caution = max(2.0, space.caution * 0.002 / (0.002 + usual_noise))
         counts, real = timings.shapes["count"].to_numpy(float), (timings.shapes.origin == WORKLOAD).to_numpy()
+        self.real = real
         self._weights = np.where(real, counts / (counts[real].mean() if real.any() else 1), _PROBE_WEIGHT)
         self._plans = cache(lambda moves: timings.plans(space.constants(dict(moves))))
         self._slowest = self._slowest_known()

@@ -17,8 +17,9 @@ from mhclab.studies.refit.knobs import CAUTION
 
 RULE_NAMES = tuple(CAUTION)
 WORKLOAD, PROBE = "workload", "probe"
-# Constants are searched on the first; the second decides which changes are kept; the third only gives the figures.
-FIT, CHECK, HELD_OUT = ROLES = ("fit", "check", "held out")
+# Constants are searched on the first. The second, and the third, which are picked for each proposed change, decide
+# which changes are kept. The last only gives the figures.
+FIT, CHECK, CONFIRM, HELD_OUT = ROLES = ("fit", "check", "confirm", "held out")
 _DEAL = (HELD_OUT, FIT, CHECK, FIT, HELD_OUT, FIT, CHECK, FIT, HELD_OUT, FIT)
 
 

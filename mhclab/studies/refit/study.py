@@ -143,7 +143,7 @@ class Refit(Display):
     @cached_property
     def _measurements(self) -> Measurements:
         if self._bench:
-            return on_device(self.shapes, self._bench, self._size, self._seed)
+            return on_device(self.workloads, self.shapes, self._bench, self._size, self._seed)
         return from_file(self.shapes, self._imported, self.chip, self._seed)
 
     @cached_property

@@ -40,6 +40,13 @@ class Timings:
     def __len__(self) -> int:
         return len(self.arguments)
 
+    def extended(self, shapes: pd.DataFrame) -> "Timings":
+        """With more shapes, of which nothing is known yet."""
+        both, old = Timings(self.rule.name, pd.concat([self.shapes, shapes]), self.chip), len(self)
+        both.times[:old], both.errors[:old], both._as_run[:old] = self.times, self.errors, self._as_run
+        both.menus, both.failures = self.menus + [{} for _ in range(len(shapes))], self.failures
+        return both
+
     def plans(self, constants: Constants | None) -> Plans:
         table = self.rule.table(self.prepared, self.chip, constants)
         fits = ((table.status == "ok").to_numpy() & ~table.overflows.to_numpy()).tolist()

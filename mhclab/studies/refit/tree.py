@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
-from mhclab.studies.refit.shapes import CHECK, FIT
+from mhclab.studies.refit.shapes import CHECK, CONFIRM, FIT
 from mhclab.studies.refit.timings import UNFITTED, Plans, Timings
 
 TREE, CAUTIOUS_TREE = "decision tree", "decision tree, unsure"
@@ -25,7 +25,7 @@ def tree_plans(training: Timings, held_out: Timings) -> dict[str, Plans]:
         {label: known[plan] for label, plan in menu.items() if np.isfinite(known.get(plan, np.nan))}
         for menu, known in zip(training.menus, training.times, strict=True)
     ]
-    usable = np.array([UNFITTED in of_shape for of_shape in times], bool)
+    usable = np.array([UNFITTED in of_shape for of_shape in times], bool) & (training.shapes.role != CONFIRM).to_numpy()
     fitted, check = (np.flatnonzero(usable & (training.shapes.role == role)) for role in (FIT, CHECK))
     if len(fitted) < 2 or not len(check):
         return {}

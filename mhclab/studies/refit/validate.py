@@ -25,7 +25,8 @@ UPSTREAM, REFITTED, BEST = "upstream", "re-fitted", "best measured"
 CONTENDERS = (UPSTREAM, REFITTED, TREE, CAUTIOUS_TREE, BEST)
 RANDOM_SHAPES = 20_000
 _COLUMNS = ["rule", "origin", "shape", "count", "contender", "plan", "time_us", "upstream_us", "best_us", "noise"]
-_HARMLESS = ("idle_cores", "thin_panel", "rows_not_monotonic")  # hazards that cost time at most, which is measured
+# Hazards that cost time at most, and the time is measured.
+_HARMLESS = ("idle_cores", "thin_panel", "rows_not_monotonic", "curve_turns_up", "row_by_row", "sticky_tiles")
 _FIGURES = ["shapes", "speed-up", "of best", "p95 over best", "worst over best", "slower", "worst slowdown"]
 
 
