@@ -18,24 +18,34 @@ constexpr int64_t kBytesPerThread = 512 << 10;
 
 struct Request {
     Request(uintptr_t address, int cubes, int vectors, int64_t blocks, const py::tuple& values,
-            const py::tuple& outputs, const Chip& chip, bool checked, const py::function& poll)
+            const py::tuple& outputs, const Chip& chip, bool foreign, const py::function& poll)
         : entry(*reinterpret_cast<const Entry*>(address)),
           values(values),
           arguments(entry, values, outputs),
-          job{[this] { entry.call(arguments.pointers()); }, blocks, cubes, vectors, chip, arguments.buffers} {
+          job{[this] { (identity().cube ? *cube_entry : entry).call(arguments.pointers()); }, blocks, cubes, vectors, chip, arguments.buffers} {
         job.moves_data = std::all_of(job.buffers.begin(), job.buffers.end(), [](const Buffer& b) { return b.real; });
-        job.checked = checked;
+        job.foreign = foreign;
         job.poll = [poll] {
             const py::gil_scoped_acquire gil;
             poll();
         };
     }
 
+    // For a mixed kernel that is built once for each kind of core.
+    void use_on_cubes(uintptr_t address) { cube_entry = reinterpret_cast<const Entry*>(address); }
+
+    // The one run of a user's kernel that is for its results: it prints, and is checked unless the user says not.
+    void attend(bool check, const py::tuple& workspaces) {
+        job.prints = true;
+        checked = check;
+        for (Buffer& buffer : job.buffers) buffer.scratch = workspaces.contains(buffer.position);
+    }
+
     void compute(int threads) {
         if (!job.moves_data) throw py::value_error("a launch with placeholders can only be timed");
         job.threads = std::min<int64_t>(threads, 1 + arguments.chip_bytes / kBytesPerThread);
         const py::gil_scoped_release released;
-        run(job);
+        checked ? run_checked(job) : run(job);
     }
 
     void evict() const {
@@ -80,6 +90,8 @@ struct Request {
     }
 
     const Entry& entry;
+    const Entry* cube_entry = &entry;
+    bool checked = false;
     const py::tuple values;
     const Arguments arguments;
     Job job;
@@ -109,6 +121,8 @@ PYBIND11_MODULE(_native, module) {
     py::class_<Request>(module, "Request")
         .def(py::init<uintptr_t, int, int, int64_t, const py::tuple&, const py::tuple&, const Chip&, bool,
                       const py::function&>())
+        .def("use_on_cubes", &Request::use_on_cubes)
+        .def("attend", &Request::attend)
         .def("compute", &Request::compute)
         .def("evict", &Request::evict)
         .def("simulate", &Request::simulate);

@@ -25,10 +25,11 @@ struct Call {
 enum class Pipe : uint8_t { S, V, M, MTE1, MTE2, MTE3, FIX, ALL };
 constexpr int kPipes = 7;
 
-enum class Memory : uint8_t { UB, L1, L0A, L0B, L0C, None };
-constexpr int kMemories = 5;
+// A chip states the sizes of the first five. The bias table and the fixpipe's buffer are the same on all.
+enum class Memory : uint8_t { UB, L1, L0A, L0B, L0C, Bias, Scales, None };
+constexpr int kMemories = 5, kAllMemories = 7;
 
-enum class Type : uint8_t { F32, F16, BF16, I8, U8, I16, U16, I32, U32, I64, U64, Other };
+enum class Type : uint8_t { F32, F16, BF16, I8, U8, I16, U16, I32, U32, I64, U64, Other, I4 };
 
 template <class T, class... Options>
 constexpr bool one_of = (std::is_same_v<T, Options> || ...);
@@ -38,7 +39,8 @@ constexpr Type type_of() {
     if (one_of<T, float>) return Type::F32;
     if (one_of<T, half>) return Type::F16;
     if (one_of<T, bfloat16_t>) return Type::BF16;
-    if (!std::is_integral_v<T>) return Type::Other;
+    if (one_of<T, Int4>) return Type::I4;
+    if (!std::is_integral_v<T> && !std::is_enum_v<T>) return Type::Other;
     const Type with_sign = sizeof(T) == 1   ? Type::I8
                            : sizeof(T) == 2 ? Type::I16
                            : sizeof(T) == 4 ? Type::I32
@@ -47,11 +49,18 @@ constexpr Type type_of() {
 }
 
 constexpr int size_of(Type type) {
-    constexpr int sizes[] = {4, 2, 2, 1, 1, 2, 2, 4, 4, 8, 8, 0};
+    constexpr int sizes[] = {4, 2, 2, 1, 1, 2, 2, 4, 4, 8, 8, 0, 1};
     return sizes[int(type)];
+}
+constexpr int bits_of(Type type) { return type == Type::I4 ? 4 : 8 * size_of(type); }
+
+template <class T>
+constexpr int64_t bytes_in(int64_t count) {
+    return one_of<T, Int4> ? count / 2 : count * int64_t(sizeof(T));
 }
 
 constexpr int64_t kBlockBytes = 32, kRepeatBytes = 256, kFractalBytes = 512;
+constexpr int32_t kBiasTableBytes = 1024, kScalesBytes = 2048;
 
 constexpr int64_t ceil_div(int64_t count, int64_t unit) { return (count + unit - 1) / unit; }
 constexpr int64_t round_up(int64_t count, int64_t unit) { return ceil_div(count, unit) * unit; }
@@ -97,14 +106,30 @@ void write_scalar(const Call&, const Local&, const void* value, int bytes);
 void read_scalar(const Call&, const Global&, void* value, int bytes);
 void write_scalar(const Call&, const Global&, const void* value, int bytes);
 
+// The host's address of an element that the kernel goes on to use by itself, unseen by the checks.
+void* expose(const Call&, const Local&, int64_t bytes);
+void* expose(const Call&, const Global&, int bytes);
+Local exposed_at(const Call&, uint64_t host_address);
+
 // ---- Buffers and queues
 
-void open_pipe(const Call&);
+// A part of a memory that deals out buffers by itself.
+struct BufferPool {
+    Local range;
+    int64_t next = 0;
+};
+
+void open_pipe(const Call&, void* tpipe);
 void close_pipe();
+void* current_pipe();
 void reset_pipe(const Call&);
 Local fixed_buffer(const Call&, Memory, int64_t address, int64_t bytes);
-Local new_buffer(const Call&, Memory, int64_t bytes);
-int new_queue(const Call&, Memory, int buffers, int64_t bytes, int depth);
+// Without a pool, these take from the TPipe.
+Local new_buffer(const Call&, BufferPool*, Memory, int64_t bytes);
+int new_queue(const Call&, BufferPool*, Memory, int buffers, int64_t bytes, int depth);
+BufferPool new_pool(const Call&, BufferPool*, Memory, int64_t bytes);
+void reset_pool(const Call&, BufferPool&);
+Local unused_ub(const Call&);
 
 // The pipe that is named takes the step: it fills, hands over, takes or lets go of the tensor.
 Local allocate(const Call&, int queue, Pipe producer);
@@ -135,6 +160,7 @@ struct Bursts {
     int64_t count, bytes;
     int64_t target_pitch, source_pitch;
     int item_bytes;
+    bool whole_blocks = false;  // the call cannot copy less, so the end of a last block may be mere filling
 };
 
 // What an inward copy puts around each burst, to fill it to a whole number of blocks.
@@ -144,7 +170,7 @@ struct Padding {
     uint64_t value = 0;
 };
 
-void copy(const Call&, const Local& target, const Global& source, const Bursts&, const Padding& = {});
+void copy(const Call&, const Local& target, const Global& source, const Bursts&, Padding = {});
 void copy(const Call&, const Global& target, const Local& source, const Bursts&);
 void copy(const Call&, const Local& target, const Local& source, const Bursts&);
 
@@ -158,7 +184,14 @@ void copy_to_fractals(const Call&, const Local& target, const Global& source, co
 
 // ---- Vector instructions
 
-enum class Op : uint8_t { Add, Sub, Mul, Div, Max, Min, Adds, Muls, Maxs, Mins, Relu, Abs, Exp, Fill, Cast };
+// clang-format off
+enum class Op : uint8_t {
+    Add, Sub, Mul, Div, Max, Min, Adds, Muls, Maxs, Mins, Relu, Abs, Exp, Fill, Cast,  // these have SIMD routines
+    Ln, Sqrt, Rsqrt, Reciprocal, LeakyRelu, Copy, Not, And, Or, ShiftLeft, ShiftRight, RoundedShiftRight,
+    AddRelu, SubRelu, MulCast, Dequantise, AddDeqRelu, PackInt4, UnpackInt4,
+    Axpy, MulAddDst, FusedMulAdd, MulAddRelu,  // these also read the target
+};
+// clang-format on
 enum class Rounding : uint8_t { None, Even, Floor, Ceil, Away, Trunc, Odd };
 
 // Which elements an instruction covers: the first `count`, or those of a mask in each of `repeats` repeats.
@@ -166,6 +199,34 @@ struct Extent {
     int64_t count = -1;
     int repeats = 0;
     uint64_t mask[2] = {0, 0};
+    int lanes = 0;  // in counter mode, where a count goes with the operands' strides: the elements of one repeat
+
+    bool empty() const { return count < 0 ? !repeats || !(mask[0] | mask[1]) : !count; }
+};
+
+constexpr Extent leading_lanes(int64_t repeats, int64_t lanes) {
+    const auto ones = [](int64_t n) { return n <= 0 ? 0 : n >= 64 ? ~uint64_t(0) : (uint64_t(1) << n) - 1; };
+    return {-1, int(repeats), {ones(lanes), ones(lanes - 64)}};
+}
+
+// What the core's mask register holds: a bit for each lane, or in counter mode a number of elements.
+struct MaskRegister {
+    uint64_t words[2] = {~uint64_t(0), ~uint64_t(0)};
+    bool counter = false;
+};
+MaskRegister& mask_register();
+
+// Either form of mask, as one parameter.
+struct Mask {
+    template <class Number, class = std::enable_if_t<std::is_integral_v<Number>>>
+    Mask(Number leading_lanes) : leading(leading_lanes) {}
+    Mask(const uint64_t* words) : bits(words) {}
+
+    // Without `set_mask`, what the register holds counts instead.
+    Extent extent(const Call&, int repeats, int item_bytes, bool set_mask = true) const;
+
+    int64_t leading = 0;
+    const uint64_t* bits = nullptr;
 };
 
 struct Operand {
@@ -183,6 +244,8 @@ union Scalar {
 void elementwise(const Call&, Op, const Extent&, const Operand& target, const Operand& first, const Operand& second,
                  Scalar);
 
+void cast_scalar(const Call&, void* target, Type, float value, Rounding);
+
 // Each of `8 · repeats` consecutive elements fills one block of the target.
 void broadcast_to_blocks(const Call&, const Operand& target, const Local& source, int repeats);
 
@@ -194,7 +257,10 @@ struct Product {
     int m, n, k;
     Type type;
     bool accumulate;
-    bool unit_flag;  // L0C is handed to and from the fixpipe block by block, without flags
+    bool unit_flag;          // L0C is handed to and from the fixpipe block by block, without flags
+    bool k_aligned = false;  // floats: a row of A's fractals is padded to 16 elements
+    bool sparse = false;     // B holds two of every four elements
+    Local bias{};
 };
 void multiply(const Call&, const Local& c, const Local& a, const Local& b, const Product&);
 
@@ -203,7 +269,13 @@ struct Drain {
     int64_t target_pitch, source_block_pitch;
     Type type;
     bool relu, unit_flag;
+    Type source_type = Type::F32;
+    int group = 0;  // for NZ output: this many columns lie together, and `target_pitch` separates the groups
+    bool quantised = false;
+    uint64_t scale = 0;  // with its offset and shift, as the vendor packs them
+    Local scales{};      // one for each column, instead
 };
 void drain(const Call&, const Global& target, const Local& source, const Drain&);
+void drain(const Call&, const Local& target, const Local& source, const Drain&);
 
 }  // namespace mhclab

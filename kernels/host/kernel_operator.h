@@ -2,12 +2,20 @@
 // instruction of instructions.h; the runtime library executes it, times it on a model of the chip, or both.
 #pragma once
 
+#include "api/arrange.h"
+#include "api/cast.h"
+#include "api/compare.h"
 #include "api/copy.h"
 #include "api/cube.h"
+#include "api/debug.h"
 #include "api/elementwise.h"
+#include "api/global.h"
+#include "api/helpers.h"
 #include "api/language.h"
+#include "api/load.h"
 #include "api/queue.h"
 #include "api/reduce.h"
 #include "api/sort.h"
 #include "api/sync.h"
 #include "api/tensor.h"
+#include "api/tiling.h"

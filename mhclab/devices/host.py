@@ -19,7 +19,7 @@ from mhclab.devices.launch import Argument, Kernel, Launch, Placeholder, Residen
 
 RUNTIME = Path(_native.__file__).with_name("libmhclab_runtime.so")
 KERNELS = RUNTIME.with_name("libmhclab_kernels.so")
-CORES_IN_BLOCK = {"vector": (0, 1), "cube": (1, 0), "mixed": (1, 2)}  # cube cores, vector cores
+CORES_IN_BLOCK = {"vector": (0, 1), "cube": (1, 0), "mixed": (1, 2), "mixed_1_1": (1, 1)}  # cube cores, vector cores
 
 _thread = threading.local()
 
@@ -55,7 +55,7 @@ def _entry(library: Path, name: str) -> int:
 
 
 def entry(kernel: Kernel) -> int:
-    return _entry(kernel.library, kernel.name)
+    return _entry(kernel.library, kernel.symbol or kernel.name)
 
 
 @lru_cache(maxsize=256)
@@ -81,10 +81,16 @@ def request(launch: Launch, arguments: tuple[Argument, ...] | None = None) -> An
     kernel = launch.kernel
     cubes, vectors = CORES_IN_BLOCK[kernel.kind]
     chip = _native_chip(launch.chip)
-    return _native.Request(
+    made = _native.Request(
         entry(kernel), cubes, vectors, launch.blocks, tuple(values), outputs, chip, not kernel.trusted, _poll
     )
+    if kernel.cube_library:
+        made.use_on_cubes(_entry(kernel.cube_library, kernel.symbol))
+    return made
 
 
 def compute(launch: Launch) -> None:
-    request(launch).compute(threads())
+    made = request(launch)
+    if not launch.kernel.trusted:
+        made.attend(launch.checked, tuple(at for at, value in enumerate(launch.arguments) if type(value) is Workspace))
+    made.compute(threads())

@@ -8,7 +8,7 @@ import numpy as np
 
 from mhclab.chips import Chip
 
-Kind = Literal["vector", "cube", "mixed"]
+Kind = Literal["vector", "cube", "mixed", "mixed_1_1"]
 
 
 @dataclass(frozen=True)
@@ -16,12 +16,15 @@ class Kernel:
     """A `__global__` function."""
 
     name: str
-    kind: Kind  # a block is one vector core, one cube core, or a cube core with its two vector cores
+    kind: Kind  # a block is one vector core, one cube core, or a cube core with two vector cores or one
     source: Path  # the AscendC file, which the vendor's compiler builds for a card
     library: Path  # the same file built for this host
     digest: str  # changes whenever the source or a header that it includes does
     defines: tuple[str, ...] = ()  # NAME=VALUE, as the source was built
     trusted: bool = True  # false for users' kernels, which run checked and in a process of their own
+    includes: tuple[Path, ...] = ()  # folders in which the source finds headers
+    symbol: str = ""  # under which the library exports it, if that is not its name
+    cube_library: Path | None = None  # for its cube cores, if the source is built apart for them
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,7 @@ class Launch:
     arguments: tuple[Argument, ...]
     outputs: tuple[int, ...]  # positions of the arguments that the kernel may write, besides workspaces
     chip: Chip  # the chip that the plan was made for
+    checked: bool = True  # whether a kernel that is not trusted runs under the checker
 
 
 def span_bytes(array: np.ndarray[Any, Any]) -> int:

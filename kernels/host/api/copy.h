@@ -1,6 +1,7 @@
 // DataCopy and DataCopyPad, in all directions.
 #pragma once
 
+#include "../fractals.h"
 #include "tensor.h"
 
 namespace AscendC {
@@ -29,12 +30,54 @@ struct DataCopyExtParams {
 
 template <class T>
 struct DataCopyPadExtParams {
+    DataCopyPadExtParams() = default;
+    DataCopyPadExtParams(bool pad, uint8_t left, uint8_t right, T value)
+        : isPad(pad), leftPadding(left), rightPadding(right), paddingValue(value) {}
     bool isPad = false;
     uint8_t leftPadding = 0, rightPadding = 0;
     T paddingValue{};
 };
 
+struct DataCopyPadParams {
+    DataCopyPadParams() = default;
+    DataCopyPadParams(bool pad, uint8_t left, uint8_t right, uint64_t value)
+        : isPad(pad), leftPadding(left), rightPadding(right), paddingValue(value) {}
+    bool isPad = false;
+    uint8_t leftPadding = 0, rightPadding = 0;
+    uint64_t paddingValue = 0;
+};
+
+struct Nz2NdParamsFull {
+    Nz2NdParamsFull() = default;
+    Nz2NdParamsFull(uint16_t matrices, uint16_t rows, uint16_t cols, uint16_t source_matrix, uint16_t source_block,
+                    uint16_t target_row, uint16_t target_matrix)
+        : ndNum(matrices),
+          nValue(rows),
+          dValue(cols),
+          srcNdMatrixStride(source_matrix),
+          srcNStride(source_block),
+          dstDStride(target_row),
+          dstNdMatrixStride(target_matrix) {}
+    uint16_t ndNum = 1, nValue = 0, dValue = 0, srcNdMatrixStride = 1, srcNStride = 0, dstDStride = 0;
+    uint16_t dstNdMatrixStride = 1;
+};
+
+struct SliceInfo {
+    uint32_t startIndex = 0, endIndex = 31, stride = 0, burstLen = 32, shapeValue = 0;
+};
+
 struct Nd2NzParams {
+    Nd2NzParams() = default;
+    Nd2NzParams(uint16_t matrices, uint16_t rows, uint16_t cols, uint16_t source_matrix, uint16_t source_row,
+                uint16_t target_block, uint16_t target_row, uint16_t target_matrix)
+        : ndNum(matrices),
+          nValue(rows),
+          dValue(cols),
+          srcNdMatrixStride(source_matrix),
+          srcDValue(source_row),
+          dstNzC0Stride(target_block),
+          dstNzNStride(target_row),
+          dstNzMatrixStride(target_matrix) {}
     uint16_t ndNum = 0, nValue = 0, dValue = 0, srcNdMatrixStride = 0, srcDValue = 0;
     uint16_t dstNzC0Stride = 0, dstNzNStride = 0, dstNzMatrixStride = 0;
 };
@@ -45,29 +88,98 @@ namespace mhclab {
 
 constexpr int64_t kMostBursts = 4095;
 
-inline Bursts bursts_of(const Call& call, uint32_t count, int item_bytes) {
-    const int64_t bytes = int64_t(count) * item_bytes;
+template <class T>
+Bursts bursts_of(const Call& call, uint32_t count) {
+    const int64_t bytes = bytes_in<T>(count);
     if (bytes % kBlockBytes) {
-        fail(call, "%u elements are %lld bytes, so the chip would copy only the first %lld: use DataCopyPad", count,
-             (long long)bytes, (long long)(bytes / kBlockBytes * kBlockBytes));
+        fail(call,
+             "truncated copy: %u elements are %lld bytes, so the chip would copy only the first %lld: use DataCopyPad",
+             count, (long long)bytes, (long long)(bytes / kBlockBytes * kBlockBytes));
     }
-    return {1, bytes, bytes, bytes, item_bytes};
+    return {1, bytes, bytes, bytes, sizeof(T), true};
 }
 
-inline Bursts bursts_of(const Call& call, const AscendC::DataCopyParams& p, int item_bytes) {
+template <class T>
+Bursts bursts_of(const Call& call, const AscendC::DataCopyParams& p) {
     require_range(call, "blockCount", p.blockCount, 0, kMostBursts);
     const int64_t bytes = p.blockLen * kBlockBytes;
-    return {p.blockCount, bytes, bytes + p.dstStride * kBlockBytes, bytes + p.srcStride * kBlockBytes, item_bytes};
+    return {p.blockCount, bytes, bytes + p.dstStride * kBlockBytes, bytes + p.srcStride * kBlockBytes, sizeof(T), true};
 }
 
 // Gaps are bytes on the side of global memory, and blocks on the other.
-inline Bursts padded_bursts(const Call& call, const AscendC::DataCopyExtParams& p, int item_bytes, bool inwards,
-                            int64_t padding_bytes = 0) {
+template <class Params>
+Bursts padded_bursts(const Call& call, const Params& p, int item_bytes, bool inwards, int64_t padding_bytes = 0) {
     require_range(call, "blockCount", p.blockCount, 0, kMostBursts);
     require_range(call, "blockLen", p.blockLen, 0, 2097151);
     const int64_t bytes = p.blockLen, local_bytes = round_up(bytes + padding_bytes, kBlockBytes);
+    if (bytes % item_bytes)
+        fail(call, "truncated copy: blockLen is %lld bytes, which cuts an element of %d", (long long)bytes, item_bytes);
     if (inwards) return {p.blockCount, bytes, local_bytes + p.dstStride * kBlockBytes, bytes + p.srcStride, item_bytes};
     return {p.blockCount, bytes, bytes + p.dstStride, local_bytes + p.srcStride * kBlockBytes, item_bytes};
+}
+
+template <class Params, class Pad>
+void copy_padded(const Call& call, const Local& target, const Global& source, const Params& p, const Pad& pad,
+                 int item) {
+    Padding padding{pad.leftPadding * item, pad.rightPadding * item, pad.isPad, bits_of_value(pad.paddingValue)};
+    require_range(call, "the left padding in bytes", padding.left_bytes, 0, kBlockBytes);
+    require_range(call, "the right padding in bytes", padding.right_bytes, 0, kBlockBytes);
+    copy(call, target, source, padded_bursts(call, p, item, true, padding.left_bytes + padding.right_bytes), padding);
+}
+
+// The bias table counts in 64 bytes and the fixpipe's buffer in 128, except when a length is given in elements.
+template <class T, class U>
+void copy_within(const Call& call, const Local& target, const Local& source, Bursts b, bool in_units) {
+    constexpr bool widen = one_of<T, float> && one_of<U, half>;
+    static_assert(widen || one_of<T, U>, "DataCopy converts only half to float, on the way to the bias table");
+    if (target.memory != Memory::Bias && target.memory != Memory::Scales) {
+        if (widen) fail(call, "only a copy to the bias table converts");
+        return copy(call, target, source, b);
+    }
+    const int64_t blocks = !in_units ? 1 : target.memory == Memory::Bias ? 2 : 4, bytes = b.bytes * blocks;
+    b = {b.count, bytes, bytes * (widen ? 2 : 1) + (b.target_pitch - b.bytes) * blocks,
+         bytes + b.source_pitch - b.bytes, b.item_bytes};
+    load_table(call, target, source, b, widen);
+}
+
+// One side of a sliced copy. The first axis runs fastest, and offsets are in elements.
+struct Slice {
+    int64_t steps(int axis) const {
+        const int64_t length = axis ? 1 : burst_elements;
+        return (int64_t(axes[axis].endIndex) - axes[axis].startIndex + 1 + axes[axis].stride) /
+               (length + axes[axis].stride);
+    }
+    int64_t row_offset(int64_t row) const {
+        int64_t offset = axes[0].startIndex, size = axes[0].shapeValue;
+        for (int axis = 1; axis < count; row /= steps(axis), size *= axes[axis++].shapeValue) {
+            offset += (axes[axis].startIndex + row % steps(axis) * (1 + axes[axis].stride)) * size;
+        }
+        return offset;
+    }
+
+    const AscendC::SliceInfo* axes;
+    int count;
+    int64_t burst_elements;
+};
+
+template <class T, class Target, class Source>
+void copy_slices(const Call& call, const Target& target, const Source& source, const AscendC::SliceInfo* target_axes,
+                 const AscendC::SliceInfo* source_axes, int axes) {
+    require_range(call, "dimValue", axes, 1, AscendC::K_MAX_DIM);
+    require_range(call, "the target's burstLen", target_axes->burstLen,
+                  source_axes->burstLen ? source_axes->burstLen : 1, source_axes->burstLen);
+    const int64_t item = sizeof(T), bytes = source_axes->burstLen * kBlockBytes;
+    const Slice to{target_axes, axes, bytes / item}, from{source_axes, axes, bytes / item};
+    int64_t rows = 1;
+    for (int axis = 0; axis < axes; ++axis) {
+        require_range(call, "the target's number of slices along an axis", to.steps(axis), from.steps(axis),
+                      from.steps(axis));
+        if (axis) rows *= from.steps(axis);
+    }
+    const Bursts bursts{from.steps(0), bytes, bytes + target_axes->stride * item, bytes + source_axes->stride * item,
+                        item};
+    for (int64_t row = 0; row < rows; ++row)
+        copy(call, target[to.row_offset(row)].at, source[from.row_offset(row)].at, bursts);
 }
 
 }  // namespace mhclab
@@ -78,38 +190,83 @@ namespace AscendC {
     template <class T>                                                                            \
     void DataCopy(const Target<T>& target, const Source<T>& source, Length length, MHCLAB_SITE) { \
         const mhclab::Call call{"DataCopy", site};                                                \
-        mhclab::copy(call, target.at, source.at, mhclab::bursts_of(call, length, sizeof(T)));     \
+        mhclab::copy(call, target.at, source.at, mhclab::bursts_of<T>(call, length));             \
     }
 MHCLAB_DATA_COPY(LocalTensor, GlobalTensor, uint32_t)
 MHCLAB_DATA_COPY(GlobalTensor, LocalTensor, uint32_t)
-MHCLAB_DATA_COPY(LocalTensor, LocalTensor, uint32_t)
 MHCLAB_DATA_COPY(LocalTensor, GlobalTensor, const DataCopyParams&)
 MHCLAB_DATA_COPY(GlobalTensor, LocalTensor, const DataCopyParams&)
-MHCLAB_DATA_COPY(LocalTensor, LocalTensor, const DataCopyParams&)
 #undef MHCLAB_DATA_COPY
 
 template <class T>
-void DataCopyPad(const LocalTensor<T>& target, const GlobalTensor<T>& source, const DataCopyExtParams& params,
+void DataCopy(const LocalTensor<T>& target, const LocalTensor<T>& source, uint32_t count, MHCLAB_SITE) {
+    const mhclab::Call call{"DataCopy", site};
+    mhclab::copy_within<T, T>(call, target.at, source.at, mhclab::bursts_of<T>(call, count), false);
+}
+
+template <class T, class U>
+void DataCopy(const LocalTensor<T>& target, const LocalTensor<U>& source, const DataCopyParams& p, MHCLAB_SITE) {
+    const mhclab::Call call{"DataCopy", site};
+    mhclab::copy_within<T, U>(call, target.at, source.at, mhclab::bursts_of<U>(call, p), true);
+}
+
+#define MHCLAB_SLICE_COPY(Target, Source)                                                           \
+    template <class T>                                                                              \
+    void DataCopy(const Target<T>& target, const Source<T>& source, const SliceInfo* target_axes,   \
+                  const SliceInfo* source_axes, uint32_t axes = 1, MHCLAB_SITE) {                   \
+        mhclab::copy_slices<T>({"DataCopy", site}, target, source, target_axes, source_axes, axes); \
+    }
+MHCLAB_SLICE_COPY(LocalTensor, GlobalTensor)
+MHCLAB_SLICE_COPY(GlobalTensor, LocalTensor)
+#undef MHCLAB_SLICE_COPY
+
+template <class T>
+void DataCopyPad(const LocalTensor<T>& target, const GlobalTensor<T>& source, const DataCopyExtParams& p,
                  const DataCopyPadExtParams<T>& pad, MHCLAB_SITE) {
-    const mhclab::Call call{"DataCopyPad", site};
-    mhclab::Padding padding{int(pad.leftPadding * sizeof(T)), int(pad.rightPadding * sizeof(T)), pad.isPad};
-    mhclab::require_range(call, "the left padding in bytes", padding.left_bytes, 0, mhclab::kBlockBytes);
-    mhclab::require_range(call, "the right padding in bytes", padding.right_bytes, 0, mhclab::kBlockBytes);
-    std::memcpy(&padding.value, &pad.paddingValue, sizeof(T));
-    const auto bursts = mhclab::padded_bursts(call, params, sizeof(T), true, padding.left_bytes + padding.right_bytes);
-    mhclab::copy(call, target.at, source.at, bursts, padding);
+    mhclab::copy_padded({"DataCopyPad", site}, target.at, source.at, p, pad, sizeof(T));
 }
 
 template <class T>
-void DataCopyPad(const GlobalTensor<T>& target, const LocalTensor<T>& source, const DataCopyExtParams& params,
-                 MHCLAB_SITE) {
-    const mhclab::Call call{"DataCopyPad", site};
-    mhclab::copy(call, target.at, source.at, mhclab::padded_bursts(call, params, sizeof(T), false));
+void DataCopyPad(const LocalTensor<T>& target, const GlobalTensor<T>& source, const DataCopyParams& p,
+                 const DataCopyPadParams& pad, MHCLAB_SITE) {
+    mhclab::copy_padded({"DataCopyPad", site}, target.at, source.at, p, pad, sizeof(T));
 }
 
-// A template, so that a braced list of four numbers is never taken for Nd2NzParams.
-template <class T, class Params, class = std::enable_if_t<std::is_same_v<Params, Nd2NzParams>>>
-void DataCopy(const LocalTensor<T>& target, const GlobalTensor<T>& source, const Params& p, MHCLAB_SITE) {
+template <class T>
+void DataCopyPad(const GlobalTensor<T>& target, const LocalTensor<T>& source, const DataCopyExtParams& p, MHCLAB_SITE) {
+    const mhclab::Call call{"DataCopyPad", site};
+    mhclab::copy(call, target.at, source.at, mhclab::padded_bursts(call, p, sizeof(T), false));
+}
+
+template <class T>
+void DataCopyPad(const GlobalTensor<T>& target, const LocalTensor<T>& source, const DataCopyParams& p, MHCLAB_SITE) {
+    DataCopyPad(target, source, DataCopyExtParams{p.blockCount, p.blockLen, p.srcStride, p.dstStride, 0}, site);
+}
+
+template <class T, TPosition = TPosition::VECIN>
+void SetPadValue(T value) {
+    mhclab::Settings& settings = mhclab::settings();
+    settings.pad_value_set = true;
+    settings.pad_value = mhclab::bits_of_value(value);
+}
+
+template <class T>
+void DataCopy(const GlobalTensor<T>& target, const LocalTensor<T>& source, const Nz2NdParamsFull& p, MHCLAB_SITE) {
+    using namespace mhclab;
+    const Call call{"DataCopy (NZ2ND)", site};
+    constexpr int64_t kSide = 16, item = sizeof(T);
+    require_range(call, "dValue modulo 16", p.dValue % kSide, 0, 0);
+    const Bursts rows{p.nValue, kSide * item, p.dstDStride * item, kSide * item, item};
+    for (int64_t matrix = 0; matrix < p.ndNum; ++matrix) {
+        for (int64_t col = 0; col < p.dValue; col += kSide) {
+            copy(call, target[matrix * p.dstNdMatrixStride + col].at,
+                 source[matrix * p.srcNdMatrixStride * kSide * kSide + col * p.srcNStride].at, rows);
+        }
+    }
+}
+
+template <class T>
+void DataCopy(const LocalTensor<T>& target, const GlobalTensor<T>& source, const Nd2NzParams& p, MHCLAB_SITE) {
     using namespace mhclab;
     const Call call{"DataCopy (ND2NZ)", site};
     require_range(call, "ndNum", p.ndNum, 0, 4095);
@@ -117,6 +274,7 @@ void DataCopy(const LocalTensor<T>& target, const GlobalTensor<T>& source, const
     require_range(call, "srcDValue, which has 16 bits,", p.srcDValue, 1, 65535);
     require_range(call, "dstNzC0Stride", p.dstNzC0Stride, 1, 16384);
     require_range(call, "dstNzNStride", p.dstNzNStride, 1, 16384);
+    if (p.ndNum > 1) require_range(call, "dstNzMatrixStride", p.dstNzMatrixStride, 1, 65535);
     constexpr int item = sizeof(T);
     const Fractalise shape{
         p.nValue, p.dValue * item, p.srcDValue * item, p.dstNzNStride * kBlockBytes, p.dstNzC0Stride * kBlockBytes,

@@ -1,203 +1,140 @@
-// Vector instructions that work element by element. Each has three forms: the first `count` elements, the first
-// `mask` elements of each repeat, and the elements whose bits are set in `mask[]`.
+// Vector arithmetic, element by element.
 #pragma once
 
-#include "tensor.h"
+#include "vector_forms.h"
 
 namespace AscendC {
 
-enum class RoundMode : uint8_t { CAST_NONE, CAST_RINT, CAST_FLOOR, CAST_CEIL, CAST_ROUND, CAST_TRUNC, CAST_ODD };
+#define MHCLAB_IN(T) const LocalTensor<T>&
 
-struct UnaryRepeatParams {
-    UnaryRepeatParams() = default;
-    UnaryRepeatParams(uint16_t target_block, uint16_t source_block, uint8_t target_repeat, uint8_t source_repeat)
-        : dstBlkStride(target_block),
-          srcBlkStride(source_block),
-          dstRepStride(target_repeat),
-          srcRepStride(source_repeat) {}
-    uint16_t dstBlkStride = 1, srcBlkStride = 1;
-    uint8_t dstRepStride = 8, srcRepStride = 8;
-};
+#define MHCLAB_BINARY(Name, op, ...)                                                                              \
+    MHCLAB_FORMS(Name, (class T), sizeof(T), BinaryRepeatParams,                                                  \
+                 (MHCLAB_IN(T) target, MHCLAB_IN(T) first, MHCLAB_IN(T) second), MHCLAB_TAKES(Name, __VA_ARGS__); \
+                 mhclab::binary(call, mhclab::Op::op, target, first, second, {}, extent, p))
 
-struct BinaryRepeatParams {
-    uint8_t dstBlkStride = 1, src0BlkStride = 1, src1BlkStride = 1;
-    uint8_t dstRepStride = 8, src0RepStride = 8, src1RepStride = 8;
-};
+#define MHCLAB_UNARY(Name, ...)                                                                             \
+    MHCLAB_FORMS(Name, (class T), sizeof(T), UnaryRepeatParams, (MHCLAB_IN(T) target, MHCLAB_IN(T) source), \
+                 MHCLAB_TAKES(Name, __VA_ARGS__);                                                           \
+                 mhclab::unary(call, mhclab::Op::Name, target, source, {}, extent, p))
 
-struct BrcbRepeatParams {
-    uint16_t dstBlkStride = 1, dstRepStride = 8;
-};
+#define MHCLAB_WITH_SCALAR(Name, ...)                                                   \
+    MHCLAB_FORMS(Name, (class T), sizeof(T), UnaryRepeatParams,                         \
+                 (MHCLAB_IN(T) target, MHCLAB_IN(T) source, mhclab::Exactly<T> value),  \
+                 MHCLAB_TAKES(Name, __VA_ARGS__);                                       \
+                 if constexpr (mhclab::Op::Name >= mhclab::Op::ShiftLeft)               \
+                     mhclab::require_range(call, "the shift", value, 0, 8 * sizeof(T)); \
+                 mhclab::unary(call, mhclab::Op::Name, target, source, mhclab::scalar(value), extent, p))
+
+// For those whose result has another type than their sources. `allowed` is a condition on T and U.
+#define MHCLAB_MIXED(Name, op, value, allowed, text)                                                   \
+    MHCLAB_FORMS(Name, (class T, class U), (mhclab::wider<T, U>), BinaryRepeatParams,                  \
+                 (MHCLAB_IN(T) target, MHCLAB_IN(U) first, MHCLAB_IN(U) second), using mhclab::one_of; \
+                 static_assert(allowed, #Name " takes only " text);                                    \
+                 mhclab::binary(call, mhclab::Op::op, target, first, second, value, extent, p))
+
+MHCLAB_BINARY(Add, Add, half, float, int16_t, int32_t)
+MHCLAB_BINARY(Sub, Sub, half, float, int16_t, int32_t)
+MHCLAB_BINARY(Mul, Mul, half, float, int16_t, int32_t)
+MHCLAB_BINARY(Div, Div, half, float)
+MHCLAB_BINARY(Max, Max, half, float, int16_t, int32_t)
+MHCLAB_BINARY(Min, Min, half, float, int16_t, int32_t)
+MHCLAB_BINARY(And, And, int16_t, uint16_t)
+MHCLAB_BINARY(Or, Or, int16_t, uint16_t)
+MHCLAB_BINARY(AddRelu, AddRelu, half, float, int16_t)
+MHCLAB_BINARY(SubRelu, SubRelu, half, float, int16_t)
+MHCLAB_BINARY(FusedMulAdd, FusedMulAdd, half, float)
+MHCLAB_BINARY(MulAddRelu, MulAddRelu, half, float)
+MHCLAB_BINARY(FusedMulAddRelu, MulAddRelu, half, float)
+MHCLAB_WITH_SCALAR(Adds, half, float, int16_t, int32_t)
+MHCLAB_WITH_SCALAR(Muls, half, float, int16_t, int32_t)
+MHCLAB_WITH_SCALAR(Maxs, half, float, int16_t, int32_t)
+MHCLAB_WITH_SCALAR(Mins, half, float, int16_t, int32_t)
+MHCLAB_WITH_SCALAR(LeakyRelu, half, float)
+MHCLAB_WITH_SCALAR(ShiftLeft, int16_t, uint16_t, int32_t, uint32_t)
+MHCLAB_WITH_SCALAR(ShiftRight, int16_t, uint16_t, int32_t, uint32_t)
+MHCLAB_UNARY(Relu, half, float, int32_t)
+MHCLAB_UNARY(Abs, half, float)
+MHCLAB_UNARY(Exp, half, float)
+MHCLAB_UNARY(Ln, half, float)
+MHCLAB_UNARY(Sqrt, half, float)
+MHCLAB_UNARY(Rsqrt, half, float)
+MHCLAB_UNARY(Reciprocal, half, float)
+MHCLAB_UNARY(Not, int16_t, uint16_t)
+
+#define MHCLAB_NO_NARROWER (one_of<U, half, float> && one_of<T, U, float>)
+#define MHCLAB_NARROWED ((one_of<U, half, int16_t> && one_of<T, int8_t>) || (one_of<U, float> && one_of<T, half>))
+MHCLAB_MIXED(MulAddDst, MulAddDst, {}, MHCLAB_NO_NARROWER, "half and float, and no narrower a target")
+MHCLAB_MIXED(AddReluCast, AddRelu, {}, MHCLAB_NARROWED, "half or int16_t to int8_t, and float to half")
+MHCLAB_MIXED(SubReluCast, SubRelu, {}, MHCLAB_NARROWED, "half or int16_t to int8_t, and float to half")
+MHCLAB_MIXED(MulCast, MulCast, {}, (one_of<U, half> && one_of<T, int8_t, uint8_t>), "half to int8_t or uint8_t")
+MHCLAB_MIXED(AddDeqRelu, AddDeqRelu, mhclab::scalar(mhclab::settings().dequantise_scale),
+             (one_of<U, int32_t> && one_of<T, half>), "int32_t to half")
+
+MHCLAB_FORMS(Axpy, (class T, class U), sizeof(T), UnaryRepeatParams,
+             (MHCLAB_IN(T) target, MHCLAB_IN(U) source, mhclab::Exactly<U> value), using mhclab::one_of;
+             static_assert(MHCLAB_NO_NARROWER, "Axpy takes only half and float, and no narrower a target");
+             mhclab::unary(call, mhclab::Op::Axpy, target, source, mhclab::scalar(value), extent, p))
+
+#undef MHCLAB_NARROWED
+#undef MHCLAB_NO_NARROWER
+#undef MHCLAB_MIXED
+#undef MHCLAB_WITH_SCALAR
+#undef MHCLAB_UNARY
+#undef MHCLAB_BINARY
+#undef MHCLAB_IN
+
+template <class T, bool set_mask = true>
+void ShiftRight(const LocalTensor<T>& target, const LocalTensor<T>& source, mhclab::Exactly<T> value, mhclab::Mask mask,
+                int repeats, const UnaryRepeatParams& p, bool round, MHCLAB_SITE) {
+    if (!round || std::is_unsigned_v<T>) return ShiftRight<T, set_mask>(target, source, value, mask, repeats, p, site);
+    const mhclab::Call call{"ShiftRight", site};
+    mhclab::require_range(call, "the shift", value, 0, 8 * sizeof(T));
+    mhclab::unary(call, mhclab::Op::RoundedShiftRight, target, source, mhclab::scalar(value),
+                  mask.extent(call, repeats, sizeof(T), set_mask), p);
+}
 
 }  // namespace AscendC
 
 namespace mhclab {
 
-inline Extent counted(const Call& call, int64_t count) {
-    require_range(call, "the count", count, 0, INT32_MAX);
-    return {count};
-}
-
-// Either form of mask, as one parameter.
-struct Mask {
-    template <class Number, class = std::enable_if_t<std::is_integral_v<Number>>>
-    Mask(Number leading_lanes) : leading(leading_lanes) {}
-    Mask(const uint64_t* words) : bits(words) {}
-
-    Extent extent(const Call& call, int repeats, int item_bytes) const {
-        const int64_t lanes = kRepeatBytes / item_bytes;
-        require_range(call, "repeatTime", repeats, 0, 255);
-        if (bits) return {-1, repeats, {bits[0], lanes > 64 ? bits[1] : 0}};
-        require_range(call, "mask", leading, 0, lanes);
-        const auto ones = [](int64_t n) { return n <= 0 ? 0 : n >= 64 ? ~uint64_t(0) : (uint64_t(1) << n) - 1; };
-        return {-1, repeats, {ones(leading), ones(leading - 64)}};
+// `target = first + second`, over the whole of the target.
+template <class T, Op op>
+struct Expression {
+    void evaluate_into(const AscendC::LocalTensor<T>& target) const {
+        constexpr bool bitwise = op == Op::And || op == Op::Or;
+        static_assert(bitwise ? one_of<T, int16_t, uint16_t>
+                              : one_of<T, half, float> || (op != Op::Div && one_of<T, int16_t, int32_t>),
+                      "this operator does not take tensors of this type");
+        binary({"operator=", site}, op, target, first, second, {}, Extent{target.GetSize()});
     }
-
-    int64_t leading = 0;
-    const uint64_t* bits = nullptr;
+    AscendC::LocalTensor<T> first, second;
+    Site site;
 };
 
+// Operators cannot have default arguments, but the conversion to their right side can.
 template <class T>
-Operand operand(const AscendC::LocalTensor<T>& tensor, int block_stride = 1, int repeat_stride = 8) {
-    return {tensor.at, type_of<T>(), block_stride, repeat_stride};
-}
-
-template <class T>
-Scalar scalar(T value) {
-    Scalar result{};
-    if constexpr (std::is_integral_v<T>) {
-        result.whole = value;
-    } else {
-        result.real = value;
-    }
-    return result;
-}
-
-template <class T, class U>
-void unary(const Call& call, Op op, const AscendC::LocalTensor<T>& target, const AscendC::LocalTensor<U>& source,
-           Scalar value, int64_t count) {
-    elementwise(call, op, counted(call, count), operand(target), operand(source), {}, value);
-}
-
-template <class T, class U>
-void unary(const Call& call, Op op, const AscendC::LocalTensor<T>& target, const AscendC::LocalTensor<U>& source,
-           Scalar value, Mask mask, int repeats, const AscendC::UnaryRepeatParams& p) {
-    elementwise(call, op, mask.extent(call, repeats, sizeof(T) > sizeof(U) ? sizeof(T) : sizeof(U)),
-                operand(target, p.dstBlkStride, p.dstRepStride), operand(source, p.srcBlkStride, p.srcRepStride), {},
-                value);
-}
-
-// Fills go by bit pattern, so that one routine serves every type of a size.
-template <class T>
-void fill(const Call& call, const Extent& extent, Operand target, T value) {
-    static_assert(sizeof(T) == 2 || sizeof(T) == 4, "Duplicate takes 16-bit and 32-bit types");
-    using Bits = std::conditional_t<sizeof(T) == 2, int16_t, int32_t>;
-    target.type = type_of<Bits>();
-    elementwise(call, Op::Fill, extent, target, {}, {}, scalar(bit_cast<Bits>(value)));
-}
+struct Located {
+    Located(const AscendC::LocalTensor<T>& tensor, MHCLAB_SITE) : tensor(tensor), site(site) {}
+    AscendC::LocalTensor<T> tensor;
+    Site site;
+};
 
 }  // namespace mhclab
 
 namespace AscendC {
 
-#define MHCLAB_TAKES(Name, ...) static_assert(mhclab::one_of<T, __VA_ARGS__>, #Name " takes only " #__VA_ARGS__)
-
-#define MHCLAB_BINARY(Name, ...)                                                                                      \
-    template <class T>                                                                                                \
-    void Name(const LocalTensor<T>& target, const LocalTensor<T>& first, const LocalTensor<T>& second, int32_t count, \
-              MHCLAB_SITE) {                                                                                          \
-        MHCLAB_TAKES(Name, __VA_ARGS__);                                                                              \
-        const mhclab::Call call{#Name, site};                                                                         \
-        mhclab::elementwise(call, mhclab::Op::Name, mhclab::counted(call, count), mhclab::operand(target),            \
-                            mhclab::operand(first), mhclab::operand(second), {});                                     \
-    }                                                                                                                 \
-    template <class T>                                                                                                \
-    void Name(const LocalTensor<T>& target, const LocalTensor<T>& first, const LocalTensor<T>& second,                \
-              mhclab::Mask mask, int repeats, const BinaryRepeatParams& p, MHCLAB_SITE) {                             \
-        MHCLAB_TAKES(Name, __VA_ARGS__);                                                                              \
-        const mhclab::Call call{#Name, site};                                                                         \
-        mhclab::elementwise(call, mhclab::Op::Name, mask.extent(call, repeats, sizeof(T)),                            \
-                            mhclab::operand(target, p.dstBlkStride, p.dstRepStride),                                  \
-                            mhclab::operand(first, p.src0BlkStride, p.src0RepStride),                                 \
-                            mhclab::operand(second, p.src1BlkStride, p.src1RepStride), {});                           \
+#define MHCLAB_OPERATOR(sign, op)                                                                            \
+    template <class T>                                                                                       \
+    mhclab::Expression<T, mhclab::Op::op> operator sign(const LocalTensor<T>& first,                         \
+                                                        const mhclab::Exactly<mhclab::Located<T>>& second) { \
+        return {first, second.tensor, second.site};                                                          \
     }
-
-#define MHCLAB_WITH_SCALAR(Name, ...)                                                                                  \
-    template <class T>                                                                                                 \
-    void Name(const LocalTensor<T>& target, const LocalTensor<T>& source, mhclab::Exactly<T> value, int32_t count,     \
-              MHCLAB_SITE) {                                                                                           \
-        MHCLAB_TAKES(Name, __VA_ARGS__);                                                                               \
-        mhclab::unary({#Name, site}, mhclab::Op::Name, target, source, mhclab::scalar(value), count);                  \
-    }                                                                                                                  \
-    template <class T>                                                                                                 \
-    void Name(const LocalTensor<T>& target, const LocalTensor<T>& source, mhclab::Exactly<T> value, mhclab::Mask mask, \
-              int repeats, const UnaryRepeatParams& p, MHCLAB_SITE) {                                                  \
-        MHCLAB_TAKES(Name, __VA_ARGS__);                                                                               \
-        mhclab::unary({#Name, site}, mhclab::Op::Name, target, source, mhclab::scalar(value), mask, repeats, p);       \
-    }
-
-#define MHCLAB_UNARY(Name, ...)                                                                           \
-    template <class T>                                                                                    \
-    void Name(const LocalTensor<T>& target, const LocalTensor<T>& source, int32_t count, MHCLAB_SITE) {   \
-        MHCLAB_TAKES(Name, __VA_ARGS__);                                                                  \
-        mhclab::unary({#Name, site}, mhclab::Op::Name, target, source, {}, count);                        \
-    }                                                                                                     \
-    template <class T>                                                                                    \
-    void Name(const LocalTensor<T>& target, const LocalTensor<T>& source, mhclab::Mask mask, int repeats, \
-              const UnaryRepeatParams& p, MHCLAB_SITE) {                                                  \
-        MHCLAB_TAKES(Name, __VA_ARGS__);                                                                  \
-        mhclab::unary({#Name, site}, mhclab::Op::Name, target, source, {}, mask, repeats, p);             \
-    }
-
-MHCLAB_BINARY(Add, half, float, int16_t, int32_t)
-MHCLAB_BINARY(Sub, half, float, int16_t, int32_t)
-MHCLAB_BINARY(Mul, half, float, int16_t, int32_t)
-MHCLAB_BINARY(Div, half, float)
-MHCLAB_BINARY(Max, half, float, int16_t, int32_t)
-MHCLAB_BINARY(Min, half, float, int16_t, int32_t)
-MHCLAB_WITH_SCALAR(Adds, half, float, int16_t, int32_t)
-MHCLAB_WITH_SCALAR(Muls, half, float, int16_t, int32_t)
-MHCLAB_WITH_SCALAR(Maxs, half, float, int16_t, int32_t)
-MHCLAB_WITH_SCALAR(Mins, half, float, int16_t, int32_t)
-MHCLAB_UNARY(Relu, half, float, int32_t)
-MHCLAB_UNARY(Abs, half, float)
-MHCLAB_UNARY(Exp, half, float)
-
-template <class T, class U>
-void Cast(const LocalTensor<T>& target, const LocalTensor<U>& source, RoundMode mode, uint32_t count, MHCLAB_SITE) {
-    mhclab::Scalar rounding{};
-    rounding.rounding = mhclab::Rounding(mode);
-    mhclab::unary({"Cast", site}, mhclab::Op::Cast, target, source, rounding, count);
-}
-
-template <class T, class U>
-void Cast(const LocalTensor<T>& target, const LocalTensor<U>& source, RoundMode mode, mhclab::Mask mask, int repeats,
-          const UnaryRepeatParams& p, MHCLAB_SITE) {
-    mhclab::Scalar rounding{};
-    rounding.rounding = mhclab::Rounding(mode);
-    mhclab::unary({"Cast", site}, mhclab::Op::Cast, target, source, rounding, mask, repeats, p);
-}
-
-template <class T>
-void Duplicate(const LocalTensor<T>& target, mhclab::Exactly<T> value, int32_t count, MHCLAB_SITE) {
-    const mhclab::Call call{"Duplicate", site};
-    mhclab::fill(call, mhclab::counted(call, count), mhclab::operand(target), value);
-}
-
-template <class T>
-void Duplicate(const LocalTensor<T>& target, mhclab::Exactly<T> value, mhclab::Mask mask, int repeats,
-               uint16_t block_stride, uint8_t repeat_stride, MHCLAB_SITE) {
-    const mhclab::Call call{"Duplicate", site};
-    mhclab::fill(call, mask.extent(call, repeats, sizeof(T)), mhclab::operand(target, block_stride, repeat_stride),
-                 value);
-}
-
-template <class T>
-void Brcb(const LocalTensor<T>& target, const LocalTensor<T>& source, int repeats, const BrcbRepeatParams& p,
-          MHCLAB_SITE) {
-    static_assert(sizeof(T) == 2 || sizeof(T) == 4, "Brcb takes 16-bit and 32-bit types");
-    const mhclab::Call call{"Brcb", site};
-    mhclab::require_range(call, "repeatTime", repeats, 0, 255);
-    mhclab::broadcast_to_blocks(call, mhclab::operand(target, p.dstBlkStride, p.dstRepStride), source.at, repeats);
-}
+MHCLAB_OPERATOR(+, Add)
+MHCLAB_OPERATOR(-, Sub)
+MHCLAB_OPERATOR(*, Mul)
+MHCLAB_OPERATOR(/, Div)
+MHCLAB_OPERATOR(&, And)
+MHCLAB_OPERATOR(|, Or)
+#undef MHCLAB_OPERATOR
 
 }  // namespace AscendC

@@ -5,7 +5,17 @@
 
 #define __aicore__
 #define __global__
+#define __vector__
+#define __cube__
+#define __mix__(cubes, vectors)
+#define __schedmode__(mode)
 #define __gm__
+#define __ubuf__
+#define __cbuf__
+#define __ca__
+#define __cb__
+#define __cc__
+#define __BLOCK_LOCAL__
 #define GM_ADDR uint8_t*
 
 #ifndef __CCE_AICORE__
@@ -17,8 +27,9 @@
 
 // The kernel's type is read from its source before it is launched.
 #define KERNEL_TASK_TYPE_DEFAULT(type) static_cast<void>(0)
+#define KERNEL_TASK_TYPE(key, type) static_cast<void>(0)
 
-// The vendor builds a mixed kernel twice. Here it is built once, and asks which core it is on.
+// The vendor builds a mixed kernel twice. Here one build can serve both kinds of core, and asks which it is on.
 #define ASCEND_IS_AIC (::mhclab::identity().cube)
 #define ASCEND_IS_AIV (!::mhclab::identity().cube)
 
@@ -27,10 +38,31 @@
 
 namespace AscendC {
 
+enum : int32_t { MIX, AIC, AIV };  // the values of g_coreType
+
 inline int64_t GetBlockNum() { return mhclab::identity().blocks; }
 inline int64_t GetSubBlockIdx() { return mhclab::identity().sub_block; }
 inline int64_t GetSubBlockNum() { return ASCEND_IS_AIC ? 1 : mhclab::identity().vectors; }
 inline int64_t GetTaskRatio() { return GetSubBlockNum(); }
+inline int64_t GetTaskRation() { return GetSubBlockNum(); }
 inline int64_t GetBlockIdx() { return mhclab::identity().block * GetSubBlockNum() + GetSubBlockIdx(); }
 
 }  // namespace AscendC
+
+inline int64_t get_block_idx() { return mhclab::identity().block; }
+inline int64_t get_block_num() { return mhclab::identity().blocks; }
+inline int64_t get_subblockid() { return AscendC::GetSubBlockIdx(); }
+inline int64_t get_subblockdim() { return AscendC::GetSubBlockNum(); }
+
+namespace mhclab {
+
+// Not a macro, because kernels also give these names to variables of their own.
+template <int64_t (*read)()>
+struct BuiltInVariable {
+    operator int64_t() const { return read(); }
+};
+
+}  // namespace mhclab
+
+constexpr mhclab::BuiltInVariable<get_block_idx> block_idx;
+constexpr mhclab::BuiltInVariable<get_block_num> block_num;

@@ -10,7 +10,8 @@ namespace mhclab {
 constexpr Pipe producer_at(AscendC::TPosition position) {
     using P = AscendC::TPosition;
     if (position == P::GM || position == P::VECIN || memory_of(position) == Memory::L1) return Pipe::MTE2;
-    if (position == P::A2 || position == P::B2) return Pipe::MTE1;
+    if (position == P::A2 || position == P::B2 || position == P::C2) return Pipe::MTE1;
+    if (position == P::C2PIPE2GM) return Pipe::MTE1;
     return position == P::CO1 ? Pipe::M : Pipe::V;
 }
 
@@ -18,9 +19,12 @@ constexpr Pipe consumer_at(AscendC::TPosition position) {
     using P = AscendC::TPosition;
     if (position == P::GM || position == P::VECOUT) return Pipe::MTE3;
     if (memory_of(position) == Memory::L1) return Pipe::MTE1;
-    if (position == P::A2 || position == P::B2) return Pipe::M;
-    return position == P::CO1 ? Pipe::FIX : Pipe::V;
+    if (position == P::A2 || position == P::B2 || position == P::C2) return Pipe::M;
+    return position == P::CO1 || position == P::CO2 || position == P::C2PIPE2GM ? Pipe::FIX : Pipe::V;
 }
+
+template <class Owner>
+class Dealer;
 
 }  // namespace mhclab
 
@@ -42,6 +46,25 @@ class TQueBind {
     LocalTensor<T> DeQue(MHCLAB_SITE) {
         return LocalTensor<T>(mhclab::dequeue({"DeQue", site}, id, mhclab::consumer_at(to)));
     }
+    // With positions, one tensor goes through the queue several times, between other pipes each time.
+    template <TPosition source, TPosition, class T>
+    bool EnQue(const LocalTensor<T>& tensor, MHCLAB_SITE) {
+        mhclab::enqueue({"EnQue", site}, id, tensor.at, mhclab::producer_at(source));
+        return true;
+    }
+    template <TPosition, TPosition target, class T>
+    LocalTensor<T> DeQue(MHCLAB_SITE) {
+        return LocalTensor<T>(mhclab::dequeue({"DeQue", site}, id, mhclab::consumer_at(target)));
+    }
+    // For queues of depth 0.
+    template <class T>
+    void AllocTensor(LocalTensor<T>& tensor, MHCLAB_SITE) {
+        tensor = AllocTensor<T>(site);
+    }
+    template <class T>
+    void DeQue(LocalTensor<T>& tensor, MHCLAB_SITE) {
+        tensor = DeQue<T>(site);
+    }
     template <class T>
     void FreeTensor(LocalTensor<T>& tensor, MHCLAB_SITE) {
         mhclab::release({"FreeTensor", site}, id, tensor.at, mhclab::consumer_at(to));
@@ -50,10 +73,24 @@ class TQueBind {
     bool HasTensorInQue(MHCLAB_SITE) { return GetTensorCountInQue(site) > 0; }
     bool VacantInQue(MHCLAB_SITE) { return GetTensorCountInQue(site) < depth; }
     bool HasIdleBuffer(MHCLAB_SITE) { return mhclab::queue_state({"TQue", site}, id).idle > 0; }
+    void FreeAllEvent() {}  // queues here hold no event ids
+
+    // For pools that users write.
+    void InitStartBufHandle(void*, uint8_t buffers, uint32_t) { buffers_to_come = buffers; }
+    template <class Owner>
+    void InitBufHandle(Owner* owner, uint32_t index, void*, uint32_t address, uint32_t bytes, MHCLAB_SITE) {
+        mhclab::BufferPool rest{owner->pool.range, address};
+        if (!index) open({"InitBufHandle", site}, &rest, buffers_to_come, bytes);
+    }
 
   private:
-    friend class TPipe;
-    int id = -1;
+    template <class>
+    friend class mhclab::Dealer;
+    void open(const mhclab::Call& call, mhclab::BufferPool* pool, int buffers, uint32_t bytes) {
+        id = mhclab::new_queue(call, pool, mhclab::memory_of(from == TPosition::GM ? to : from), buffers, bytes,
+                               depth ? depth : buffers);
+    }
+    int id = -1, buffers_to_come = 0;
 };
 
 template <TPosition position, int32_t depth, auto config = 0>
@@ -68,37 +105,109 @@ class TBuf {
     }
     template <class T>
     LocalTensor<T> GetWithOffset(uint32_t count, uint32_t offset_bytes, MHCLAB_SITE) const {
-        const int64_t end = offset_bytes + count * sizeof(T);
+        const int64_t end = offset_bytes + mhclab::round_up(mhclab::bytes_in<T>(count), mhclab::kBlockBytes);
         mhclab::require_range({"TBuf::Get", site}, "the tensor's last byte", end, 0, at.end - at.address);
         return LocalTensor<T>({at.address + offset_bytes, int32_t(at.address + end), at.memory, at.slot});
     }
     template <class T>
     LocalTensor<T> Get(uint32_t count, MHCLAB_SITE) const {
         mhclab::require_range({"TBuf::Get", site}, "the length", count, 0, Get<T>().GetSize());
+        LocalTensor<T> tensor = Get<T>();
+        tensor.SetSize(count);
+        return tensor;
+    }
+    template <class T>
+    LocalTensor<T> AllocTensor() const {
         return Get<T>();
+    }
+    template <class T>
+    void FreeTensor(LocalTensor<T>&) const {}  // a TBuf keeps its one buffer
+
+    void InitStartBufHandle(void*, uint8_t, uint32_t) {}
+    template <class Owner>
+    void InitBufHandle(Owner* owner, uint32_t, void*, uint32_t address, uint32_t bytes, MHCLAB_SITE) {
+        mhclab::BufferPool rest{owner->pool.range, address};
+        at = mhclab::new_buffer({"InitBufHandle", site}, &rest, mhclab::memory_of(position), bytes);
     }
 
   private:
-    friend class TPipe;
+    template <class>
+    friend class mhclab::Dealer;
     mhclab::Local at;
 };
 
-class TPipe {
+}  // namespace AscendC
+
+namespace mhclab {
+
+// What a TPipe and a TBufPool have in common.
+template <class Owner>
+class Dealer {
   public:
-    TPipe(MHCLAB_SITE) { mhclab::open_pipe({"TPipe", site}); }
+    template <AscendC::TPosition from, AscendC::TPosition to, int32_t depth, auto config>
+    bool InitBuffer(AscendC::TQueBind<from, to, depth, config>& queue, uint8_t buffers, uint32_t bytes, MHCLAB_SITE) {
+        queue.open({"InitBuffer", site}, source(), buffers, bytes);
+        return true;
+    }
+    template <AscendC::TPosition position>
+    bool InitBuffer(AscendC::TBuf<position>& buffer, uint32_t bytes, MHCLAB_SITE) {
+        buffer.at = new_buffer({"InitBuffer", site}, source(), memory_of(position), bytes);
+        return true;
+    }
+    template <class Child>
+    bool InitBufPool(Child& child, uint32_t bytes, MHCLAB_SITE) {
+        child.pool = new_pool({"InitBufPool", site}, source(), memory_of(Child::poolPos), bytes);
+        return true;
+    }
+    template <class Child, class Twin>
+    bool InitBufPool(Child& child, uint32_t bytes, Twin& shared, MHCLAB_SITE) {
+        BufferPool same{shared.pool.range, shared.pool.range.address};
+        child.pool = new_pool({"InitBufPool", site}, &same, memory_of(Child::poolPos), bytes);
+        return true;
+    }
+
+  private:
+    BufferPool* source() { return static_cast<Owner*>(this)->own_pool(); }
+};
+
+}  // namespace mhclab
+
+#define MHCLAB_POOL_MEMBERS(position)                                        \
+    void Reset(MHCLAB_SITE) { ::mhclab::reset_pool({"Reset", site}, pool); } \
+    static constexpr ::AscendC::TPosition poolPos = position;                \
+    ::mhclab::BufferPool pool
+
+#define EXTERN_IMPL_BUFPOOL(Name, position, buffers)                                       \
+  public:                                                                                  \
+    void Init() {}                                                                         \
+    void* GetBufHandle(uint8_t) { return this; }                                           \
+    uint32_t GetCurAddr() { return pool.next; }                                            \
+    void SetCurAddr(uint32_t address) { pool.next = address; }                             \
+    uint8_t GetCurBufSize() { return pool.next > pool.range.address ? buffers_dealt : 0; } \
+    void SetCurBufSize(uint8_t count) { buffers_dealt = count; }                           \
+    uint8_t buffers_dealt = 0;                                                             \
+    MHCLAB_POOL_MEMBERS(position)
+
+namespace AscendC {
+
+template <TPosition position, uint32_t buffers = 4>
+class TBufPool : public mhclab::Dealer<TBufPool<position, buffers>> {
+  public:
+    mhclab::BufferPool* own_pool() { return &pool; }
+    MHCLAB_POOL_MEMBERS(position);
+};
+
+class TPipe : public mhclab::Dealer<TPipe> {
+  public:
+    TPipe(MHCLAB_SITE) { Init(site); }
     TPipe(const TPipe&) = delete;
     ~TPipe() { Destroy(); }
 
-    template <TPosition from, TPosition to, int32_t depth, auto config>
-    bool InitBuffer(TQueBind<from, to, depth, config>& queue, uint8_t buffers, uint32_t bytes, MHCLAB_SITE) {
-        constexpr mhclab::Memory memory = mhclab::memory_of(from == TPosition::GM ? to : from);
-        queue.id = mhclab::new_queue({"InitBuffer", site}, memory, buffers, bytes, depth);
-        return true;
-    }
-    template <TPosition position>
-    bool InitBuffer(TBuf<position>& buffer, uint32_t bytes, MHCLAB_SITE) {
-        buffer.at = mhclab::new_buffer({"InitBuffer", site}, mhclab::memory_of(position), bytes);
-        return true;
+    mhclab::BufferPool* own_pool() { return nullptr; }
+    void Init(MHCLAB_SITE) {
+        Destroy();
+        mhclab::open_pipe({"TPipe", site}, this);
+        open = true;
     }
     void Reset(MHCLAB_SITE) { mhclab::reset_pipe({"Reset", site}); }
     void Destroy() {
@@ -106,20 +215,38 @@ class TPipe {
         open = false;
     }
 
-    TEventID FetchEventID(HardEvent event, MHCLAB_SITE) {
+    template <HardEvent event>
+    static TEventID FetchEventID(MHCLAB_SITE) {
+        return FetchEventID(event, site);
+    }
+    static TEventID FetchEventID(HardEvent event, MHCLAB_SITE) {
         return mhclab::free_event({"FetchEventID", site}, mhclab::setter(event), mhclab::waiter(event), false);
     }
     template <HardEvent event>
-    TEventID AllocEventID(MHCLAB_SITE) {
+    static TEventID AllocEventID(MHCLAB_SITE) {
         return mhclab::free_event({"AllocEventID", site}, mhclab::setter(event), mhclab::waiter(event), true);
     }
     template <HardEvent event>
-    void ReleaseEventID(TEventID id, MHCLAB_SITE) {
+    static void ReleaseEventID(TEventID id, MHCLAB_SITE) {
         mhclab::release_event({"ReleaseEventID", site}, mhclab::setter(event), mhclab::waiter(event), id);
     }
 
   private:
-    bool open = true;
+    bool open = false;
 };
 
+// All of UB that the TPipe has not dealt out.
+template <class T, TPosition position>
+bool PopStackBuffer(LocalTensor<T>& tensor, MHCLAB_SITE) {
+    static_assert(mhclab::memory_of(position) == mhclab::Memory::UB, "PopStackBuffer takes only a position in UB");
+    tensor = LocalTensor<T>(mhclab::unused_ub({"PopStackBuffer", site}));
+    return true;
+}
+
 }  // namespace AscendC
+
+inline AscendC::TPipe* GetTPipePtr() { return static_cast<AscendC::TPipe*>(mhclab::current_pipe()); }
+
+namespace AscendC {
+using ::GetTPipePtr;
+}

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../reductions.h"
-#include "elementwise.h"
+#include "vector_forms.h"
 
 namespace AscendC {
 
@@ -39,14 +39,15 @@ namespace AscendC {
 
 #define MHCLAB_OPERANDS const LocalTensor<T>&target, const LocalTensor<T>&source
 #define MHCLAB_STRIDES int target_stride, int block_stride, int repeat_stride
-#define MHCLAB_REDUCE(Name, op, group, report)                                                                     \
-    const mhclab::Call call{#Name, site};                                                                          \
-    mhclab::reduce(call, {op, mhclab::Group::group, report, target_stride}, mask.extent(call, repeats, sizeof(T)), \
-                   target.at, mhclab::reduced(call, source, block_stride, repeat_stride))
+#define MHCLAB_REDUCE(Name, op, group, report)                                 \
+    const mhclab::Call call{#Name, site};                                      \
+    mhclab::reduce(call, {op, mhclab::Group::group, report, target_stride},    \
+                   mask.extent(call, repeats, sizeof(T), set_mask), target.at, \
+                   mhclab::reduced(call, source, block_stride, repeat_stride))
 
 // The vendor has the repeats before the mask in these, and after it in all the others.
 #define MHCLAB_REDUCE_PARTS(Name, op, group)                                                  \
-    template <class T>                                                                        \
+    template <class T, bool set_mask = true>                                                  \
     void Name(MHCLAB_OPERANDS, int repeats, mhclab::Mask mask, MHCLAB_STRIDES, MHCLAB_SITE) { \
         MHCLAB_REDUCE(Name, mhclab::Op::op, group, mhclab::Report::Value);                    \
     }
@@ -55,13 +56,13 @@ MHCLAB_REDUCE_PARTS(BlockReduceSum, Add, Block)
 MHCLAB_REDUCE_PARTS(BlockReduceMax, Max, Block)
 MHCLAB_REDUCE_PARTS(BlockReduceMin, Min, Block)
 
-template <class T>
+template <class T, bool set_mask = true>
 void WholeReduceSum(MHCLAB_OPERANDS, mhclab::Mask mask, int repeats, MHCLAB_STRIDES, MHCLAB_SITE) {
     MHCLAB_REDUCE(WholeReduceSum, mhclab::Op::Add, Repeat, mhclab::Report::Value);
 }
 
 #define MHCLAB_EXTREME(Which)                                                                                       \
-    template <class T>                                                                                              \
+    template <class T, bool set_mask = true>                                                                        \
     void WholeReduce##Which(MHCLAB_OPERANDS, mhclab::Mask mask, int repeats, MHCLAB_STRIDES,                        \
                             ReduceOrder order = ReduceOrder::ORDER_VALUE_INDEX, MHCLAB_SITE) {                      \
         MHCLAB_REDUCE(WholeReduce##Which, mhclab::Op::Which, Repeat, mhclab::Report(order));                        \
@@ -83,11 +84,12 @@ void WholeReduceSum(MHCLAB_OPERANDS, mhclab::Mask mask, int repeats, MHCLAB_STRI
 MHCLAB_EXTREME(Max)
 MHCLAB_EXTREME(Min)
 
-template <class T>
+template <class T, bool set_mask = true>
 void ReduceSum(MHCLAB_OPERANDS, const LocalTensor<T>& scratch, int32_t count, MHCLAB_SITE) {
     const mhclab::Call call{"ReduceSum", site};
-    mhclab::reduce_all(call, mhclab::Op::Add, mhclab::counted(call, count), target.at, mhclab::reduced(call, source),
-                       scratch.at, false);
+    const mhclab::Extent extent =
+        set_mask ? mhclab::counted(call, count) : mhclab::Mask(0).extent(call, 1, sizeof(T), false);
+    mhclab::reduce_all(call, mhclab::Op::Add, extent, target.at, mhclab::reduced(call, source), scratch.at, false);
 }
 
 template <class T>
@@ -106,18 +108,18 @@ T GetAccVal() {
 
 // The same instructions, under the names that the vendor now prefers.
 
-template <ReduceType type, class T, class = T>
+template <ReduceType type, class T, class = T, bool set_mask = true>
 void ReducePairElem(MHCLAB_OPERANDS, mhclab::Mask mask, int repeats, MHCLAB_STRIDES, MHCLAB_SITE) {
     static_assert(type == ReduceType::SUM, "ReducePairElem only sums");
     MHCLAB_REDUCE(ReducePairElem, mhclab::Op::Add, Pair, mhclab::Report::Value);
 }
 
-template <ReduceType type, class T, class = T>
+template <ReduceType type, class T, class = T, bool set_mask = true>
 void ReduceDataBlock(MHCLAB_OPERANDS, mhclab::Mask mask, int repeats, MHCLAB_STRIDES, MHCLAB_SITE) {
     MHCLAB_REDUCE(ReduceDataBlock, mhclab::op_of(type), Block, mhclab::Report::Value);
 }
 
-template <ReduceType type, class T, class = T>
+template <ReduceType type, class T, class = T, bool set_mask = true>
 void ReduceRepeat(MHCLAB_OPERANDS, mhclab::Mask mask, int repeats, MHCLAB_STRIDES,
                   ReduceOrder order = ReduceOrder::ORDER_VALUE_INDEX, MHCLAB_SITE) {
     const auto report = type == ReduceType::SUM ? mhclab::Report::Value : mhclab::Report(order);

@@ -28,6 +28,8 @@ enum class HardEvent : uint8_t {
     MHCLAB_BOTH_WAYS(MTE2, FIX),
     MHCLAB_BOTH_WAYS(MTE1, FIX),
     V_V = PIPE_V * 8 + PIPE_V,
+    M_V = PIPE_M * 8 + PIPE_V,
+    V_M = PIPE_V * 8 + PIPE_M,
     M_S = PIPE_M * 8 + PIPE_S,
     FIX_S = PIPE_FIX * 8 + PIPE_S,
     FIX_MTE3 = PIPE_FIX * 8 + PIPE_MTE3,
@@ -61,6 +63,19 @@ void PipeBarrier(MHCLAB_SITE) {
     mhclab::barrier({"PipeBarrier", site}, mhclab::Pipe(pipe));
 }
 
+template <pipe_t from, pipe_t to>
+struct TQueSync {
+    void SetFlag(TEventID id, MHCLAB_SITE) { AscendC::SetFlag<HardEvent(from * 8 + to)>(id, site); }
+    void WaitFlag(TEventID id, MHCLAB_SITE) { AscendC::WaitFlag<HardEvent(from * 8 + to)>(id, site); }
+};
+
+enum class MemDsbT : uint8_t { ALL, DDR, UB, SEQ };
+
+template <MemDsbT>
+void DataSyncBarrier(MHCLAB_SITE) {
+    mhclab::barrier({"DataSyncBarrier", site}, mhclab::Pipe::ALL);
+}
+
 template <uint8_t mode, pipe_t pipe>
 void CrossCoreSetFlag(uint16_t id, MHCLAB_SITE) {
     static_assert(mode <= 2, "CrossCoreSetFlag: the mode is 0, 1 or 2");
@@ -81,8 +96,6 @@ void SyncAll(MHCLAB_SITE) {
     const Call call{"SyncAll", site};
     barrier(call, Pipe::ALL);
     if (vectors_only) {
-        if ASCEND_IS_AIC
-            return;
         set_cross_core_flag(call, Reach::AllOfOneKind, Pipe::MTE3, kVectors);
         wait_cross_core_flag(call, kVectors);
     } else if ASCEND_IS_AIV {
@@ -97,3 +110,11 @@ void SyncAll(MHCLAB_SITE) {
 }
 
 }  // namespace AscendC
+
+inline void set_flag(pipe_t from, pipe_t to, int id, MHCLAB_SITE) {
+    mhclab::set_flag({"set_flag", site}, mhclab::Pipe(from), mhclab::Pipe(to), id);
+}
+inline void wait_flag(pipe_t from, pipe_t to, int id, MHCLAB_SITE) {
+    mhclab::wait_flag({"wait_flag", site}, mhclab::Pipe(from), mhclab::Pipe(to), id);
+}
+inline void pipe_barrier(pipe_t pipe, MHCLAB_SITE) { mhclab::barrier({"pipe_barrier", site}, mhclab::Pipe(pipe)); }

@@ -1,42 +1,10 @@
 #include "casts.h"
 
-#include <algorithm>
-#include <cmath>
-#include <limits>
-
 #include "core.h"
+#include "rounding.h"
 
 namespace mhclab {
 namespace {
-
-double round_to_whole(double value, Rounding mode) {
-    if (mode == Rounding::Floor) return std::floor(value);
-    if (mode == Rounding::Ceil) return std::ceil(value);
-    if (mode == Rounding::Away) return std::round(value);
-    if (mode == Rounding::Trunc) return std::trunc(value);
-    if (mode != Rounding::Odd) return std::nearbyint(value);
-    const double below = std::floor(value);
-    return below == value || std::fmod(below, 2) != 0 ? below : below + 1;
-}
-
-template <class T>
-T round_to(double value, Rounding mode) {
-    if constexpr (std::is_integral_v<T>) {
-        using Limits = std::numeric_limits<T>;
-        return std::isnan(value) ? 0 : T(std::clamp<double>(round_to_whole(value, mode), Limits::min(), Limits::max()));
-    } else {
-        if (!std::isfinite(value) || value == 0) return float(value);
-        constexpr int fraction_bits = one_of<T, half> ? 10 : one_of<T, bfloat16_t> ? 7 : 23;
-        constexpr int top_exponent = one_of<T, half> ? 15 : 127;
-        const double step = std::ldexp(1.0, std::max(std::ilogb(value), 1 - top_exponent) - fraction_bits);
-        const double largest = std::ldexp(2 - std::ldexp(1.0, -fraction_bits), top_exponent);
-        const double rounded = std::copysign(round_to_whole(value / step, mode) * step, value);
-        if (std::abs(rounded) <= largest) return float(rounded);
-        const bool stays_finite =
-            mode == Rounding::Trunc || mode == Rounding::Odd || mode == (value > 0 ? Rounding::Floor : Rounding::Ceil);
-        return float(std::copysign(stays_finite ? largest : HUGE_VAL, value));
-    }
-}
 
 // One element at a time, for the modes that the host has no instruction for.
 template <class Target, class Source>
@@ -44,7 +12,8 @@ void cast_each(uint8_t* target, const uint8_t* source, const uint8_t*, Scalar sc
     for (int64_t index = 0; index < count; ++index) {
         Source value;
         std::memcpy(&value, source + index * sizeof value, sizeof value);
-        const double wide = static_cast<double>(value);
+        using Wide = std::conditional_t<sizeof(Source) == 8 || sizeof(Target) == 8, long double, double>;
+        const Wide wide = static_cast<Wide>(value);
         const bool to_whole = std::is_same_v<Target, Source>;
         const Target result =
             round_to<Target>(to_whole ? round_to_whole(wide, scalar.rounding) : wide, scalar.rounding);
@@ -69,10 +38,14 @@ constexpr Cast cast(unsigned modes) {
 }
 
 constexpr Cast kCasts[] = {
-    cast<float, half>(kNone),       cast<float, bfloat16_t>(kNone),      cast<half, float>(kFive | kNone | kOdd),
-    cast<bfloat16_t, float>(kFive), cast<float, int32_t>(kFive | kNone), cast<float, float>(kFive),
-    cast<int32_t, float>(kFive),    cast<int32_t, half>(kFive),          cast<int32_t, bfloat16_t>(kFive),
-    cast<int8_t, half>(kFive | kNone),
+    cast<float, half>(kNone),          cast<float, bfloat16_t>(kNone),      cast<half, float>(kFive | kNone | kOdd),
+    cast<bfloat16_t, float>(kFive),    cast<float, int32_t>(kFive | kNone), cast<float, float>(kFive),
+    cast<int32_t, float>(kFive),       cast<int32_t, half>(kFive),          cast<int32_t, bfloat16_t>(kFive),
+    cast<int8_t, half>(kFive | kNone), cast<uint8_t, half>(kFive | kNone),  cast<int16_t, half>(kFive),
+    cast<half, int8_t>(kNone),         cast<half, uint8_t>(kNone),          cast<half, int16_t>(kFive | kNone),
+    cast<float, int16_t>(kNone),       cast<int16_t, float>(kFive),         cast<int16_t, int32_t>(kNone),
+    cast<int64_t, int32_t>(kNone),     cast<int32_t, int64_t>(kNone),       cast<int64_t, float>(kFive),
+    cast<float, int64_t>(kFive),
 };
 
 }  // namespace
@@ -88,6 +61,13 @@ simd::Elementwise cast_routine(const Call& call, Type target, Type source, Round
         return fast ? fast : cast.routine;
     }
     fail(call, "there is no cast from %s to %s", name_of(source), name_of(target));
+}
+
+void cast_scalar(const Call& call, void* target, Type type, float value, Rounding mode) {
+    Scalar rounding{};
+    rounding.rounding = mode;
+    cast_routine(call, type, Type::F32, mode)(static_cast<uint8_t*>(target), reinterpret_cast<uint8_t*>(&value),
+                                              nullptr, rounding, 1);
 }
 
 }  // namespace mhclab

@@ -1,4 +1,4 @@
-// Copies between global memory and a core, and the scalar unit's single elements.
+// Copies between global memory and a core, and within UB.
 #include <algorithm>
 
 #include "core.h"
@@ -35,57 +35,29 @@ void require_ub_or_l1(const Call& call, const Local& at) {
     if (at.memory > Memory::L1) fail(call, "it cannot copy between global memory and %s", name_of(at.memory));
 }
 
-uint8_t* reach_scalar(Core& core, const Call& call, const Local& at, int bytes, Access access) {
-    if (!core.owns(call, at)) return nullptr;
-    core.require_memory(call, "the tensor", at, Memory::UB);
-    if (core.pipes) core.pipes->hold(Pipe::S, core.written_at(at));
-    return core.reach(call, Pipe::S, at, {bytes}, access, bytes);
-}
-
-uint8_t* reach_scalar(Core& core, const Call& call, const Global& at, int bytes, Access access) {
-    const Reached reached = core.reach(call, Pipe::S, at, {bytes}, access, bytes);
-    if (core.pipes) {
-        core.wait_for_turn(core.pipes->next_start(Pipe::S));
-        core.pipes->scalar_access(call, reached.transfer);
-    }
-    return reached.data;
-}
-
-template <class Place>
-void read_at(const Call& call, const Place& at, void* value, int bytes) {
-    Core& core = Core::begin();
-    if (const uint8_t* data = reach_scalar(core, call, at, bytes, Access::Read)) {
-        core.chain.settle_before_reading(data, bytes);
-        std::memcpy(value, data, bytes);
+// Each burst's tags come from global memory, and those of its padding from whether that has a value.
+void tag_bursts(Core& core, Tag* tags, const Reached& from, const Bursts& b, const Padding& padding, int64_t filled) {
+    for (int64_t burst = 0; burst < b.count; ++burst, tags += b.target_pitch) {
+        if (filled > b.bytes) std::memset(tags, padding.defined ? kDefined : kNeverWritten, filled);
+        core.checker->load(*from.buffer, from.data + burst * b.source_pitch, tags + padding.left_bytes, b.bytes);
     }
 }
 
 }  // namespace
 
-void read_scalar(const Call& call, const Local& at, void* value, int bytes) { read_at(call, at, value, bytes); }
-void read_scalar(const Call& call, const Global& at, void* value, int bytes) { read_at(call, at, value, bytes); }
-
-void write_scalar(const Call& call, const Local& at, const void* value, int bytes) {
-    if (uint8_t* data = reach_scalar(Core::begin_settled(), call, at, bytes, Access::Write))
-        std::memcpy(data, value, bytes);
-}
-
-void write_scalar(const Call& call, const Global& at, const void* value, int bytes) {
-    Core& core = Core::begin_settled();
-    uint8_t* data = reach_scalar(core, call, at, bytes, Access::Write);
-    if (core.job->moves_data) std::memcpy(data, value, bytes);
-}
-
-void copy(const Call& call, const Local& target, const Global& source, const Bursts& b, const Padding& padding) {
+void copy(const Call& call, const Local& target, const Global& source, const Bursts& b, Padding padding) {
     Core& core = Core::begin();
     if (!core.owns(call, target) || !b.count || !b.bytes) return;
-    require_ub_or_l1(call, target);
+    if (b.bytes != kFractalBytes || target.memory > Memory::L0B) require_ub_or_l1(call, target);
     const int64_t filled = round_up(padding.left_bytes + b.bytes + padding.right_bytes, kBlockBytes);
-    uint8_t* to = core.reach(call, Pipe::MTE2, target, {filled, b.count, b.target_pitch}, Access::Write, kBlockBytes);
+    uint8_t* to = core.reach(call, Pipe::MTE2, target, {filled, b.count, b.target_pitch}, Access::Carry, kBlockBytes);
     const Reached from =
         core.reach(call, Pipe::MTE2, source, {b.bytes, b.count, b.source_pitch}, Access::Read, b.item_bytes);
     if (core.pipes) core.written_at(target) = time_transfer(core, call, Pipe::MTE2, target, from);
     if (!from.data) return;  // small inputs stay real even when only the time is wanted
+    if (!padding.defined && core.settings.pad_value_set)
+        padding.defined = true, padding.value = core.settings.pad_value;
+    if (core.checker) tag_bursts(core, core.tags(to), from, b, padding, filled);
     if (padding.defined && filled > b.bytes) {
         core.chain.settle();
         pad_bursts(to, b, padding, filled);
@@ -98,10 +70,16 @@ void copy(const Call& call, const Global& target, const Local& source, const Bur
     if (!core.owns(call, source) || !b.count || !b.bytes) return;
     require_ub_or_l1(call, source);
     uint8_t* from = core.reach(call, Pipe::MTE3, source, {b.bytes, b.count, b.source_pitch}, Access::Read, kBlockBytes);
-    const Reached to =
-        core.reach(call, Pipe::MTE3, target, {b.bytes, b.count, b.target_pitch}, Access::Write, b.item_bytes);
+    const bool atomic = core.settings.atomic != Atomic::None;
+    const Reached to = core.reach(call, Pipe::MTE3, target, {b.bytes, b.count, b.target_pitch},
+                                  atomic ? Access::Commute : Access::Carry, b.item_bytes);
     if (core.pipes) time_transfer(core, call, Pipe::MTE3, source, to);
-    if (core.job->moves_data) move_bursts(core, to.data, from, b, to.buffer->bytes >= kUncachedFromBytes);
+    if (!core.job->moves_data) return;
+    if (!atomic && !core.checker) return move_bursts(core, to.data, from, b, to.buffer->bytes >= kUncachedFromBytes);
+    core.chain.settle();
+    for (int64_t burst = 0; burst < b.count; ++burst, from += b.source_pitch) {
+        store(core, call, to, burst * b.target_pitch, from, core.tags(from), b.bytes, b.whole_blocks);
+    }
 }
 
 void copy(const Call& call, const Local& target, const Local& source, const Bursts& b) {
@@ -111,11 +89,12 @@ void copy(const Call& call, const Local& target, const Local& source, const Burs
     core.require_memory(call, "the target", target, Memory::UB);
     const uint8_t* from =
         core.reach(call, Pipe::V, source, {b.bytes, b.count, b.source_pitch}, Access::Read, kBlockBytes);
-    uint8_t* to = core.reach(call, Pipe::V, target, {b.bytes, b.count, b.target_pitch}, Access::Write, kBlockBytes);
+    uint8_t* to = core.reach(call, Pipe::V, target, {b.bytes, b.count, b.target_pitch}, Access::Carry, kBlockBytes);
     if (core.pipes) core.written_at(target) = core.pipes->vector(call, b.count * ceil_div(b.bytes, kRepeatBytes));
     if (!core.job->moves_data) return;
-    for (int64_t burst = 0; burst < b.count; ++burst) {
-        std::memmove(to + burst * b.target_pitch, from + burst * b.source_pitch, b.bytes);
+    for (int64_t burst = 0; burst < b.count; ++burst, to += b.target_pitch, from += b.source_pitch) {
+        std::memmove(to, from, b.bytes);
+        if (core.checker) std::memmove(core.tags(to), core.tags(from), b.bytes);
     }
 }
 
@@ -125,13 +104,20 @@ void copy_to_fractals(const Call& call, const Local& target, const Global& sourc
     require_ub_or_l1(call, target);
     const int64_t whole_blocks = f.row_bytes / kBlockBytes, tail_bytes = f.row_bytes % kBlockBytes;
     const Span columns{(f.rows - 1) * f.target_row_pitch + kBlockBytes, whole_blocks + !!tail_bytes,
-                       f.target_block_pitch};
+                       f.target_block_pitch, f.target_row_pitch / kBlockBytes};
     uint8_t* to = core.reach(call, Pipe::MTE2, target, columns, Access::Write, kBlockBytes);
     Reached from =
         core.reach(call, Pipe::MTE2, source, {f.row_bytes, f.rows, f.source_pitch}, Access::Read, f.item_bytes);
     from.transfer.by_rows = true;
     if (core.pipes) core.written_at(target) = time_transfer(core, call, Pipe::MTE2, target, from);
     if (!core.job->moves_data) return;
+    for (int64_t row = 0; core.checker && from.buffer->scratch && row < f.rows; ++row) {
+        for (int64_t at = 0; at < f.row_bytes; at += kBlockBytes) {
+            Tag* tags = core.tags(to) + at / kBlockBytes * f.target_block_pitch + row * f.target_row_pitch;
+            core.checker->load(*from.buffer, from.data + row * f.source_pitch + at, tags,
+                               std::min(kBlockBytes, f.row_bytes - at));
+        }
+    }
 
     // A few rows at a time: the next are prefetched meanwhile, and the writes to one column are adjacent.
     constexpr int64_t kRowsAtOnce = 8, kHostLine = 64;

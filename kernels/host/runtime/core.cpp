@@ -1,5 +1,6 @@
 #include "core.h"
 
+#include <algorithm>
 #include <cstdarg>
 #include <cstdio>
 
@@ -12,26 +13,32 @@ Core*& Core::current() {
 
 const Identity& identity() { return Core::current()->identity; }
 
-const char* name_of(Memory memory) { return std::array{"UB", "L1", "L0A", "L0B", "L0C", "no memory"}[int(memory)]; }
+const char* name_of(Memory memory) {
+    return std::array{
+        "UB", "L1", "L0A", "L0B", "L0C", "the bias table", "the fixpipe's buffer", "no memory"}[int(memory)];
+}
 const char* name_of(Pipe pipe) { return std::array{"S", "V", "M", "MTE1", "MTE2", "MTE3", "FIX", "ALL"}[int(pipe)]; }
 const char* name_of(Type type) {
-    return std::array{"float",  "half",  "bfloat16", "int8",  "uint8",  "int16",
-                      "uint16", "int32", "uint32",   "int64", "uint64", "another type"}[int(type)];
+    return std::array{"float", "half",   "bfloat16", "int8",   "uint8",        "int16", "uint16",
+                      "int32", "uint32", "int64",    "uint64", "another type", "int4"}[int(type)];
 }
 
-std::string Core::name() const {
-    const std::string block = "block " + std::to_string(identity.block);
-    if (!job->cubes || !job->vectors) return block;
-    return block + (identity.cube ? ", cube core" : ", vector core " + std::to_string(identity.sub_block));
+MaskRegister& mask_register() { return Core::current()->mask; }
+Settings& settings() { return Core::begin().settings; }
+
+std::string name_of(const Identity& core, const Job& job) {
+    const std::string block = "block " + std::to_string(core.block);
+    if (!job.cubes || !job.vectors) return block;
+    return block + (core.cube ? ", cube core" : ", vector core " + std::to_string(core.sub_block));
 }
 
 std::string Core::complaint(const Call& call, const std::string& what) const {
-    return std::string(call.site.file) + ":" + std::to_string(call.site.line) + ": " + call.name + " in " + name() +
-           ": " + what;
+    return std::string(call.site.file) + ":" + std::to_string(call.site.line) + ": " + call.name + " in " +
+           name_of(identity, *job) + ": " + what;
 }
 
 void fail(const Call& call, const char* format, ...) {
-    char what[512];
+    char what[1024];
     va_list values;
     va_start(values, format);
     std::vsnprintf(what, sizeof what, format, values);
@@ -41,23 +48,29 @@ void fail(const Call& call, const char* format, ...) {
 
 void Core::provide_memories() {
     constexpr int64_t host_line = 64;
-    for (int index = 0; index < kMemories; ++index) {
+    tag_distance = checker ? *std::max_element(job->chip.capacity.begin(), job->chip.capacity.end()) : 0;
+    for (int index = 0; index < kAllMemories; ++index) {
         Storage& storage = memories[index];
-        const int64_t bytes = job->chip.capacity[index];
+        const int64_t bytes = capacity(Memory(index)) + tag_distance;
         if ((Memory(index) != Memory::UB) != identity.cube || storage.bytes >= bytes) continue;
         storage.owner.reset(new uint8_t[bytes + host_line]);
         storage.start =
             storage.owner.get() + (host_line - reinterpret_cast<uintptr_t>(storage.owner.get()) % host_line);
         storage.bytes = bytes;
-        std::memset(storage.start, 0xff, bytes);  // NaN in every float type, so that garbage shows
+        std::memset(storage.start, 0xff, bytes - tag_distance);  // NaN in every float type, so that garbage shows
     }
 }
 
 void Core::run_block(const Identity& block) {
     identity = block;
+    checker = job->history ? std::make_unique<Checker>(*this) : nullptr;
     provide_memories();
     chain.discard();
-    tpipe.open = false;
+    mask = {};
+    settings = {};
+    tpipe.open = nullptr;
+    tpipe.used = {};
+    tpipe.ub_end = 0;
     tpipe.slots.clear();
     tpipe.queues.clear();
     flags_set = flags_taken = {};
@@ -68,7 +81,8 @@ void Core::run_block(const Identity& block) {
     job->kernel();
     chain.settle();
     require_no_held_tensors(*this);
-    require_no_set_flags(*this);
+    if (checker || !job->foreign) require_no_set_flags(*this);
+    checker.reset();
 }
 
 bool Core::disown(const Call& call, const Local& at) const {
@@ -87,12 +101,13 @@ void Core::refuse(const Call& call, const Local& at, const Span& span, int64_t a
         fail(call, "misaligned: %s address %ld is not a multiple of %ld bytes", name_of(at.memory), at.address,
              alignment);
     }
+    if (at.address < 0) fail(call, "buffer overflow: %s address %ld is negative", name_of(at.memory), at.address);
     fail(call, "buffer overflow: %ld bytes from %s address %ld run %ld past the end of the tensor's buffer",
          span.reach(), name_of(at.memory), at.address, at.address + span.reach() - at.end);
 }
 
-Reached Core::reach(const Call& call, Pipe, const Global& at, const Span& span, Access access, int item_bytes) {
-    const bool write = access == Access::Write;
+Reached Core::reach(const Call& call, Pipe pipe, const Global& at, const Span& span, Access access, int item_bytes) {
+    const bool write = writes(access);
     const Buffer* home = nullptr;
     for (const Buffer& buffer : job->buffers) {
         if (at.origin - buffer.start > uint64_t(buffer.bytes)) continue;
@@ -102,6 +117,7 @@ Reached Core::reach(const Call& call, Pipe, const Global& at, const Span& span, 
                 fail(call, "misaligned: byte %ld of argument %d is not a multiple of the element's %d bytes", offset,
                      buffer.position, item_bytes);
             }
+            if (checker) checker->access(call, pipe, buffer, at.address, span, access);
             return {buffer.real ? reinterpret_cast<uint8_t*>(at.address) : nullptr,
                     &buffer,
                     {buffer.chip_address + offset, span.rows, span.bytes, span.pitch, write, at.bypass_l2}};

@@ -6,19 +6,14 @@
 #include <string>
 
 #include "../../timing/pipes.h"
+#include "../settings.h"
+#include "access.h"
 #include "chain.h"
+#include "checker.h"
 #include "job.h"
 #include "signal.h"
 
 namespace mhclab {
-
-// `rows` runs of `bytes` bytes, `pitch` apart.
-struct Span {
-    int64_t bytes, rows = 1, pitch = 0;
-    int64_t reach() const { return (rows - 1) * pitch + bytes; }
-};
-
-enum class Access : bool { Read, Write };
 
 // A span of global memory that has passed its checks.
 struct Reached {
@@ -27,10 +22,16 @@ struct Reached {
     timing::Transfer transfer;
 };
 
+// The end of UB that the vendor's library keeps for the calls that need scratch, such as Select.
+constexpr int64_t kHeldBackBytes = 8192 + 256;
+
+// For a cube core's minor paths, which no published table covers. An assumption.
+constexpr double kLocalBytesPerCycle = 128;
+
 // The buffers that a TPipe has dealt out.
 struct PipeState {
     static constexpr int kMostBuffers = 64, kMostInQueue = 8;
-    enum class Holder : uint8_t { Nobody, Kernel, Queue, NotQueued };
+    enum class Holder : uint8_t { Nobody, Kernel, Queue, NotQueued, Retired };
     struct Slot {
         Local at;
         Holder holder;
@@ -44,8 +45,9 @@ struct PipeState {
         int queued = 0;
     };
 
-    bool open = false;
-    std::array<int64_t, kMemories> used{};
+    void* open = nullptr;  // the kernel's TPipe
+    std::array<int64_t, kAllMemories> used{};
+    int64_t ub_end = 0;  // of all tensors, a TPipe's or not
     std::vector<Slot> slots;
     std::vector<Queue> queues;
 };
@@ -86,15 +88,31 @@ class Core {
     Reached reach(const Call&, Pipe, const Global&, const Span&, Access, int item_bytes);
 
     // All ordering between pipes goes through these two.
-    Signal signal(Pipe pipe) { return {pipes ? pipes->signal(pipe) : 0}; }
+    void signal(Pipe pipe, Signal& signal) {
+        if (pipes) signal.time = pipes->signal(pipe);
+        if (checker) signal.clock = checker->tell(pipe);
+    }
     void await(Pipe pipe, const Signal& signal) {
         if (pipes) pipes->hold(pipe, signal.time);
+        if (checker) checker->learn(pipe, signal.clock.get());
     }
+
+    // Under the checker each byte of a core's memories has a tag, which is 0 if the byte is defined. Null otherwise.
+    Tag* tags(const uint8_t* data) const { return checker ? const_cast<uint8_t*>(data) + tag_distance : nullptr; }
+    int64_t capacity(Memory memory) const {
+        return int(memory) < kMemories  ? job->chip.capacity[int(memory)]
+               : memory == Memory::Bias ? kBiasTableBytes
+                                        : kScalesBytes;
+    }
+    uint8_t* start_of(Memory memory) const { return memories[int(memory)].start; }
+
+    // Lets the other cores run, from the next instruction on.
+    void give_way() { until_pause = 1; }
 
     // Through the chain where that is safe. A user's kernel may read memory behind the runtime's back.
     void execute(const Chain::Stage& stage) {
         chain.append(stage);
-        if (job->checked) chain.settle();
+        if (job->foreign) chain.settle();
     }
 
     // The scalar unit waits for the last instruction that wrote the buffer it reads.
@@ -105,13 +123,16 @@ class Core {
     virtual void send(const Call&, Reach, int flag, const Signal&) = 0;
     virtual Signal receive(const Call&, int flag) = 0;
 
-    std::string name() const;
     std::string complaint(const Call&, const std::string& what) const;
 
     const Job* job = nullptr;
     Identity identity{};
     std::optional<timing::Pipes> pipes;
+    std::unique_ptr<Checker> checker;
     Chain chain;
+    MaskRegister mask;
+    Settings settings;
+    std::vector<uint8_t> sparse_indices;  // beside L0B: two bits for each of its bytes
     PipeState tpipe;
     uint32_t last_sum = 0;  // the register that ReduceSum leaves its result in
     std::array<std::array<Flag, kFlagIds>, kPipes * kPipes> flags;
@@ -133,27 +154,37 @@ class Core {
         uint8_t* start = nullptr;
         int64_t bytes = 0;
     };
-    std::array<Storage, kMemories> memories;
+    std::array<Storage, kAllMemories> memories;
+    int64_t tag_distance = 0;
     std::array<double, PipeState::kMostBuffers + 1> last_write{};
 };
 
 const char* name_of(Memory);
 const char* name_of(Pipe);
 const char* name_of(Type);
+std::string name_of(const Identity&, const Job&);
 
 constexpr int64_t alignment_of(Memory memory) {
-    return memory == Memory::L0A || memory == Memory::L0B ? kFractalBytes : memory == Memory::L0C ? 64 : kBlockBytes;
+    constexpr int64_t alignments[] = {kBlockBytes, kBlockBytes, kFractalBytes, kFractalBytes, 64, 64, 128};
+    return alignments[int(memory)];
 }
 
 // The span that holds all that a vector operand covers.
 Span span_of(const Operand&, const Extent&);
 
+// Writes to global memory as the atomic setting says, and holds the bytes' tags, if given, against the checker.
+void store(Core&, const Call&, const Reached&, int64_t offset, const uint8_t* data, const Tag*, int64_t bytes,
+           bool whole_blocks = false);
+
 // What a block must not leave behind. These live with the queues and the flags.
 void require_no_held_tensors(const Core&);
 void require_no_set_flags(const Core&);
 
-inline uint8_t* Core::reach(const Call& call, Pipe, const Local& at, const Span& span, Access, int64_t alignment) {
-    if (at.address & (alignment - 1) || at.address + span.reach() > at.end) refuse(call, at, span, alignment);
+inline uint8_t* Core::reach(const Call& call, Pipe pipe, const Local& at, const Span& span, Access access,
+                            int64_t alignment) {
+    if (at.address & (INT64_MIN | (alignment - 1)) || at.address + span.reach() > at.end)
+        refuse(call, at, span, alignment);
+    if (checker) checker->access(call, pipe, at, span, access);
     return memories[int(at.memory)].start + at.address;
 }
 

@@ -32,11 +32,12 @@ void set_flag(const Call& call, Pipe from, Pipe to, int id) {
     const int event = event_of(from, to), bit = bit_of(call, id);
     Flag& flag = core.flags[event][id];
     if (core.flags_set[event] & bit) {
-        fail(call, "%s_%s id %d was set at line %d, and has not been waited for since", name_of(from), name_of(to), id,
-             flag.set_at.site.line);
+        fail(call, "deadlock: %s_%s id %d was set at line %d, and has not been waited for since", name_of(from),
+             name_of(to), id, flag.set_at.site.line);
     }
     core.flags_set[event] |= bit;
-    flag = {core.signal(from), call};
+    flag.set_at = call;
+    core.signal(from, flag.signal);
 }
 
 void wait_flag(const Call& call, Pipe from, Pipe to, int id) {
@@ -61,12 +62,16 @@ void require_no_set_flags(const Core& core) {
 void barrier(const Call&, Pipe pipe) {
     Core& core = Core::begin();
     if (core.pipes) core.pipes->barrier(pipe);
+    if (core.checker) core.checker->barrier(pipe);
 }
 
 void set_cross_core_flag(const Call& call, Reach reach, Pipe pipe, int id) {
     Core& core = Core::begin_settled();
     require_range(call, "flagId", id, 0, kCrossCoreIds - 1);
-    core.send(call, reach, id, {core.pipes ? core.pipes->signal_other_cores(pipe) : 0});
+    Signal signal;
+    core.signal(pipe, signal);
+    if (core.pipes) signal.time = core.pipes->signal_other_cores(pipe);
+    core.send(call, reach, id, signal);
 }
 
 void wait_cross_core_flag(const Call& call, int id) {

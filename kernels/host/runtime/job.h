@@ -14,6 +14,8 @@ namespace timing {
 struct Model;
 }
 
+class History;
+
 struct KernelError : std::runtime_error {
     using std::runtime_error::runtime_error;
 };
@@ -33,6 +35,7 @@ struct Buffer {
     bool writable;
     bool real;             // false for a placeholder: its addresses are made up, and nothing is behind them
     int64_t chip_address;  // where the model takes it to be, so that times do not depend on the host's allocator
+    bool scratch = false;  // a workspace, which starts undefined and may be given undefined bytes
 };
 
 struct Job {
@@ -42,7 +45,9 @@ struct Job {
     Chip chip;
     std::vector<Buffer> buffers;
     bool moves_data = true;
-    bool checked = false;            // a user's kernel
+    bool foreign = false;  // a user's kernel, which may touch memory by itself or wait in a loop
+    bool prints = false;
+    History* history = nullptr;      // set by `run_checked`
     timing::Model* model = nullptr;  // on the sim
     int threads = 1;
     std::function<void()> poll{};  // called now and then on the calling thread; it may throw, to end the launch
@@ -50,5 +55,8 @@ struct Job {
 
 // Throws KernelError if the kernel breaks a rule.
 void run(const Job&);
+
+// Also follows the order of all accesses, and which bytes were never written. It runs on one thread.
+void run_checked(Job);
 
 }  // namespace mhclab

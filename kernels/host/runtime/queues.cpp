@@ -8,16 +8,29 @@ namespace {
 
 using Holder = PipeState::Holder;
 
-Local deal(Core& core, const Call& call, Memory memory, int64_t bytes, Holder holder) {
-    PipeState& tpipe = core.tpipe;
-    if (!tpipe.open) fail(call, "the TPipe has been destroyed");
+// On a cube core the vendor's TPipe takes and sets these ids of M_MTE1 for as long as it lives.
+constexpr int kPipesOwnEvent = int(Pipe::M) * kPipes + int(Pipe::MTE1), kPipesOwnIds = 3;
+
+Local take(Core& core, const Call& call, BufferPool* pool, Memory memory, int64_t bytes) {
+    if (!core.tpipe.open) fail(call, "the TPipe has been destroyed");
     if (memory == Memory::None) fail(call, "a buffer cannot be in global memory");
+    if (pool) core.require_memory(call, "the pool", pool->range, memory);
+    int64_t& next = pool ? pool->next : core.tpipe.used[int(memory)];
+    const Local at = fixed_buffer(call, memory, round_up(next, alignment_of(memory)), bytes);
+    if (pool && at.end > pool->range.end) {
+        fail(call, "buffer overflow: %ld bytes do not fit in the %ld that the pool has left", bytes,
+             pool->range.end - next);
+    }
+    next = at.end;
+    return at;
+}
+
+Local deal(Core& core, const Call& call, BufferPool* pool, Memory memory, int64_t bytes, Holder holder) {
+    PipeState& tpipe = core.tpipe;
     if (tpipe.slots.size() == PipeState::kMostBuffers)
         fail(call, "a kernel has at most %d buffers", PipeState::kMostBuffers);
-    const int64_t start = round_up(tpipe.used[int(memory)], alignment_of(memory));
-    Local at = fixed_buffer(call, memory, start, bytes);
+    Local at = take(core, call, pool, memory, bytes);
     at.slot = tpipe.slots.size();
-    tpipe.used[int(memory)] = at.end;
     tpipe.slots.push_back({at, holder, {}, call});
     return at;
 }
@@ -45,6 +58,12 @@ Local hand_to_kernel(Core& core, const Call& call, PipeState::Slot& slot, Pipe p
     return slot.at;
 }
 
+void require_freed(const Core& core, const PipeState::Slot& slot) {
+    if ((slot.holder == Holder::Kernel || slot.holder == Holder::Queue) && (core.checker || !core.job->foreign)) {
+        fail(slot.taken_at, "queue misuse: this tensor is never freed");
+    }
+}
+
 // The memory is about to be dealt out again, so everything that uses it must end first.
 void start_afresh(Core& core, const Call& call) {
     require_no_held_tensors(core);
@@ -57,28 +76,65 @@ void start_afresh(Core& core, const Call& call) {
 }  // namespace
 
 void require_no_held_tensors(const Core& core) {
-    for (const PipeState::Slot& slot : core.tpipe.slots) {
-        if (slot.holder == Holder::Kernel || slot.holder == Holder::Queue) {
-            fail(slot.taken_at, "queue misuse: this tensor is never freed");
-        }
-    }
+    for (const PipeState::Slot& slot : core.tpipe.slots) require_freed(core, slot);
 }
 
-void open_pipe(const Call& call) {
+void open_pipe(const Call& call, void* tpipe) {
     Core& core = Core::begin();
     if (core.tpipe.open) fail(call, "a kernel can have only one TPipe at a time");
     start_afresh(core, call);
-    core.tpipe.open = true;
+    core.tpipe.open = tpipe;
+    for (int id = 0; core.identity.cube && id < kPipesOwnIds; ++id) {
+        core.flags_taken[kPipesOwnEvent] |= 1 << id;
+        core.flags_set[kPipesOwnEvent] |= 1 << id;
+        core.flags[kPipesOwnEvent][id] = {{}, call};
+    }
 }
 
-void close_pipe() { Core::current()->tpipe.open = false; }
+// A destructor calls this, so it must not throw, and does not begin an instruction.
+void close_pipe() {
+    Core& core = *Core::current();
+    core.tpipe.open = nullptr;
+    if (core.identity.cube) core.flags_set[kPipesOwnEvent] &= ~0u << kPipesOwnIds;
+    if (core.pipes) core.pipes->barrier(Pipe::ALL);
+    if (core.checker) core.checker->barrier(Pipe::ALL);
+}
+
+void* current_pipe() { return Core::current()->tpipe.open; }
 
 void reset_pipe(const Call& call) { start_afresh(Core::begin(), call); }
+
+BufferPool new_pool(const Call& call, BufferPool* parent, Memory memory, int64_t bytes) {
+    const Local range = take(Core::begin(), call, parent, memory, bytes);
+    return {range, range.address};
+}
+
+void reset_pool(const Call& call, BufferPool& pool) {
+    barrier(call, Pipe::ALL);
+    Core& core = *Core::current();
+    PipeState& tpipe = core.tpipe;
+    for (PipeState::Slot& slot : tpipe.slots) {
+        const Local& at = slot.at;
+        if (at.memory != pool.range.memory || at.address < pool.range.address || at.end > pool.range.end) continue;
+        require_freed(core, slot);
+        slot.holder = Holder::Retired;
+    }
+    while (!tpipe.slots.empty() && tpipe.slots.back().holder == Holder::Retired) tpipe.slots.pop_back();
+    while (!tpipe.queues.empty() && size_t(tpipe.queues.back().first) >= tpipe.slots.size()) tpipe.queues.pop_back();
+    pool.next = pool.range.address;
+}
+
+Local unused_ub(const Call&) {
+    const Core& core = Core::begin();
+    return {core.tpipe.used[int(Memory::UB)], int32_t(core.capacity(Memory::UB) - kHeldBackBytes), Memory::UB};
+}
 
 Local fixed_buffer(const Call& call, Memory memory, int64_t address, int64_t bytes) {
     if (memory == Memory::None) fail(call, "a LocalTensor cannot be in global memory");
     const int64_t end = address + round_up(bytes, kBlockBytes);
-    const int64_t capacity = Core::current()->job->chip.capacity[int(memory)];
+    Core& core = *Core::current();
+    const int64_t capacity = core.capacity(memory);
+    if (memory == Memory::UB) core.tpipe.ub_end = std::max(core.tpipe.ub_end, end);
     if (end > capacity) {
         fail(call, "buffer overflow: %ld bytes from address %ld need %ld bytes of %s, which has %ld", bytes, address,
              end, name_of(memory), capacity);
@@ -86,15 +142,15 @@ Local fixed_buffer(const Call& call, Memory memory, int64_t address, int64_t byt
     return {address, int32_t(end), memory};
 }
 
-Local new_buffer(const Call& call, Memory memory, int64_t bytes) {
-    return deal(Core::begin(), call, memory, bytes, Holder::NotQueued);
+Local new_buffer(const Call& call, BufferPool* pool, Memory memory, int64_t bytes) {
+    return deal(Core::begin(), call, pool, memory, bytes, Holder::NotQueued);
 }
 
-int new_queue(const Call& call, Memory memory, int buffers, int64_t bytes, int depth) {
+int new_queue(const Call& call, BufferPool* pool, Memory memory, int buffers, int64_t bytes, int depth) {
     Core& core = Core::begin();
     require_range(call, "the number of buffers", buffers, 1, PipeState::kMostInQueue);
     const int first = core.tpipe.slots.size();
-    for (int buffer = 0; buffer < buffers; ++buffer) deal(core, call, memory, bytes, Holder::Nobody);
+    for (int buffer = 0; buffer < buffers; ++buffer) deal(core, call, pool, memory, bytes, Holder::Nobody);
     core.tpipe.queues.push_back({first, buffers, depth});
     return core.tpipe.queues.size() - 1;
 }
@@ -105,7 +161,9 @@ Local allocate(const Call& call, int id, Pipe producer) {
     for (int tried = 0; tried < queue.count; ++tried) {
         PipeState::Slot& slot = core.tpipe.slots[queue.first + queue.next];
         if (++queue.next == queue.count) queue.next = 0;
-        if (slot.holder == Holder::Nobody) return hand_to_kernel(core, call, slot, producer);
+        if (slot.holder != Holder::Nobody) continue;
+        if (core.checker) core.checker->forget(slot.at);
+        return hand_to_kernel(core, call, slot, producer);
     }
     fail(call, "queue misuse: all %d of the queue's buffers are in use", queue.count);
 }
@@ -117,7 +175,7 @@ void enqueue(const Call& call, int id, const Local& at, Pipe producer) {
     if (queue.queued >= queue.depth) fail(call, "queue misuse: the queue is full at its depth of %d", queue.depth);
     queue.waiting[queue.queued++] = at.slot;
     slot.holder = Holder::Queue;
-    slot.signal = core.signal(producer);
+    core.signal(producer, slot.signal);
 }
 
 Local dequeue(const Call& call, int id, Pipe consumer) {
@@ -134,7 +192,7 @@ void release(const Call& call, int id, const Local& at, Pipe consumer) {
     Core& core = Core::begin();
     PipeState::Slot& slot = held_slot(core, call, queue_of(core, call, id), at);
     slot.holder = Holder::Nobody;
-    slot.signal = core.signal(consumer);
+    core.signal(consumer, slot.signal);
 }
 
 QueueState queue_state(const Call& call, int id) {

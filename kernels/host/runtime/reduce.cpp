@@ -56,6 +56,17 @@ struct Repeats {
         }
     }
 
+    // The worst tag among the elements that the mask lets in, of `size` lanes from `first` on.
+    Tag tag(const Core& core, int64_t repeat, int first, int size) const {
+        Tag found = kDefined;
+        for (int lane = first; lane < first + size; ++lane) {
+            const int64_t block = repeat * source.repeat_stride + lane * item / kBlockBytes * source.block_stride;
+            const Tag* tags = core.tags(start) + block * kBlockBytes + lane * item % kBlockBytes;
+            if (mask_of(repeat) >> lane & 1) found = std::max(found, worst(tags, item));
+        }
+        return found;
+    }
+
     float value(const uint8_t* at) const {
         uint32_t bits = 0;
         std::memcpy(&bits, at, item);
@@ -83,13 +94,11 @@ struct Repeats {
     uint32_t neutral;
 };
 
-bool is_empty(const Extent& e) { return e.count < 0 ? !e.repeats || !(e.mask[0] | e.mask[1]) : !e.count; }
-
 }  // namespace
 
 void reduce(const Call& call, const Reduction& r, const Extent& extent, const Local& target, const Operand& source) {
     Core& core = Core::begin_settled();
-    if (!core.owns(call, target) || is_empty(extent)) return;
+    if (!core.owns(call, target) || extent.empty()) return;
     core.require_memory(call, "the target", target, Memory::UB);
     require_range(call, "dstRepStride", r.target_stride, 0, 65535);
     const Repeats repeats(core, call, r.op, extent, source);
@@ -99,14 +108,21 @@ void reduce(const Call& call, const Reduction& r, const Extent& extent, const Lo
     const int64_t unit = repeats.lanes / size * result_bytes;
     // A group that is masked out altogether leaves its place in the target as it was.
     int groups = repeats.lanes / size;
-    while (groups > 1 && !(repeats.mask >> (groups - 1) * size)) --groups;
+    while (groups > 1 && !(repeats.mask_of(0) >> (groups - 1) * size)) --groups;
     const Span span{groups * result_bytes, repeats.count, r.target_stride * unit};
-    uint8_t* to = core.reach(call, Pipe::V, target, span, Access::Write, std::min(unit, kBlockBytes));
+    uint8_t* to = core.reach(call, Pipe::V, target, span, Access::Carry, std::min(unit, kBlockBytes));
     if (core.pipes) {
         core.written_at(target) =
             core.pipes->vector(call, repeats.count * cycles_per_repeat(r.op, r.group, source.type));
     }
     if (!core.job->moves_data) return;
+    for (int64_t repeat = 0; core.checker && repeat < repeats.count; ++repeat) {
+        for (int group = 0; group < groups; ++group) {
+            if (!(repeats.mask_of(repeat) >> group * size & leading(size))) continue;
+            Tag* tags = core.tags(to) + repeat * span.pitch + group * result_bytes;
+            std::memset(tags, repeats.tag(core, repeat, group * size, size), result_bytes);
+        }
+    }
     if (repeats.dense() && r.report == Report::Value && r.target_stride == 1) {
         return simd::routines().fold(r.op, source.type, r.group, to, repeats.start, repeats.count);
     }
@@ -121,7 +137,7 @@ void reduce(const Call& call, const Reduction& r, const Extent& extent, const Lo
             std::memcpy(value_first ? to + item : to, &index, item);
         } else {
             for (int group = 0; group < groups; ++group) {
-                if (repeats.mask >> group * size & leading(size))
+                if (repeats.mask_of(repeat) >> group * size & leading(size))
                     std::memcpy(to + group * item, results + group * item, item);
             }
         }
@@ -133,7 +149,7 @@ void reduce(const Call& call, const Reduction& r, const Extent& extent, const Lo
 void reduce_all(const Call& call, Op op, const Extent& extent, const Local& target, const Operand& source,
                 const Local& scratch, bool with_index) {
     Core& core = Core::begin_settled();
-    if (!core.owns(call, target) || is_empty(extent)) return;
+    if (!core.owns(call, target) || extent.empty()) return;
     core.require_memory(call, "the target", target, Memory::UB);
     const Repeats repeats(core, call, op, extent, source);
     const int64_t item = repeats.item, result_bytes = with_index ? 2 * item : item;
@@ -147,8 +163,8 @@ void reduce_all(const Call& call, Op op, const Extent& extent, const Local& targ
     }
     if (scratch_bytes) core.require_memory(call, "sharedTmpBuffer", scratch, Memory::UB);
     uint8_t* spoilt =
-        scratch_bytes ? core.reach(call, Pipe::V, scratch, {scratch_bytes}, Access::Write, kBlockBytes) : nullptr;
-    uint8_t* to = core.reach(call, Pipe::V, target, {result_bytes}, Access::Write, result_bytes);
+        scratch_bytes ? core.reach(call, Pipe::V, scratch, {scratch_bytes}, Access::Carry, kBlockBytes) : nullptr;
+    uint8_t* to = core.reach(call, Pipe::V, target, {result_bytes}, Access::Carry, result_bytes);
     if (core.pipes) {
         core.written_at(target) = core.pipes->vector(call, passes * cycles_per_repeat(op, Group::Repeat, source.type));
         if (one_by_one || with_index) core.pipes->hold(Pipe::S, core.written_at(target));  // the scalar unit ends these
@@ -158,8 +174,10 @@ void reduce_all(const Call& call, Op op, const Extent& extent, const Local& targ
     std::vector<float> values(repeats.count);
     uint32_t index = 0;
     float best = 0;
+    Tag tag = kDefined;
     for (int64_t repeat = 0; repeat < repeats.count; ++repeat) {
         uint8_t result[4];
+        if (core.checker) tag = std::max(tag, repeats.tag(core, repeat, 0, repeats.lanes));
         const uint32_t lane = repeats.fold(repeat, Group::Repeat, result, with_index);
         const float value = values[repeat] = repeats.value(result);
         if (!repeat || (best == best && !(op == Op::Max ? value <= best : value >= best))) {
@@ -178,6 +196,8 @@ void reduce_all(const Call& call, Op op, const Extent& extent, const Local& targ
         for (size_t at = tree; at < values.size(); at += tree) best = add(best, values[at]);
     }
     if (spoilt) std::memset(spoilt, 0xff, scratch_bytes);
+    if (spoilt && core.checker) std::memset(core.tags(spoilt), kNeverWritten, scratch_bytes);
+    if (core.checker) std::memset(core.tags(to), tag, result_bytes);
     const uint32_t bits = item == 4 ? bit_cast<uint32_t>(best) : half(best).bits;
     std::memcpy(to, &bits, item);
     if (with_index) std::memcpy(to + item, &index, item);

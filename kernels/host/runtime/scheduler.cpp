@@ -171,12 +171,16 @@ struct Worker {
         shared.changed.notify_all();
     }
 
+    size_t cores() const {
+        const Job& job = shared.job;
+        return job.cubes ? job.chip.cube_cores * (1 + job.vectors) : job.chip.vector_cores;
+    }
+
     void work() {
         const Job& job = shared.job;
-        const size_t cores = job.cubes ? job.chip.cube_cores * (1 + job.vectors) : job.chip.vector_cores;
         for (;; poll()) {
             try {
-                while (job.model && spawned < cores && spawn()) continue;
+                while (job.model && spawned < cores() && spawn()) continue;
                 if (line.empty() && !job.model) spawn();
             } catch (...) {
                 shared.stop(std::current_exception());
@@ -240,8 +244,15 @@ void Strand::wait_for_turn(double time) {
 
 void Strand::pause() {
     until_pause = kInstructionsBetweenPauses;
-    // First in line again, so that when a pause falls changes no simulated time.
-    worker->enqueue(this, -1);
+    // A user's kernel may be waiting in a loop for another block, so on `cpu` they take turns. Any other is first in
+    // line again, so that when a pause falls changes no simulated time.
+    const bool takes_turns = job->foreign && !pipes;
+    if (takes_turns) {
+        if (worker->spawned < worker->cores()) worker->spawn();
+        const std::lock_guard lock(worker->shared.mutex);
+        worker->wake();
+    }
+    worker->enqueue(this, takes_turns ? 0 : -1);
     leave_for(worker->home);
 }
 

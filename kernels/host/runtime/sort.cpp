@@ -30,6 +30,12 @@ const uint8_t* reach_source(Core& core, const Call& call, const Local& source, i
     return core.reach(call, Pipe::V, source, {bytes}, Access::Read, alignment);
 }
 
+// An undefined score leaves the whole order in doubt.
+void carry_tags(const Core& core, uint8_t* target, int64_t target_bytes, const uint8_t* source, int64_t bytes) {
+    const Tag tag = core.checker ? worst(core.tags(source), bytes) : kDefined;
+    if (tag) std::memset(core.tags(target), tag, target_bytes);
+}
+
 }  // namespace
 
 void sort_groups(const Call& call, const Local& target, const Operand& scores, const Local& indices, int repeats) {
@@ -47,6 +53,7 @@ void sort_groups(const Call& call, const Local& target, const Operand& scores, c
     };
     for (int repeat = 0; repeat < repeats; ++repeat, to += kRecordsInSort * kRecordBytes) {
         std::array<Record, kRecordsInSort> records{};
+        carry_tags(core, to, sizeof records, score, kRecordsInSort * item);
         for (Record& record : records) {
             std::memcpy(&record.score, score, item);
             std::memcpy(&record.index, index, 4);
@@ -83,6 +90,10 @@ void merge_sorted(const Call& call, const Local& target, const Merge& m) {
     if (!core.job->moves_data) return;
     for (int repeat = 0; repeat < m.repeats; ++repeat) {
         int taken[4] = {};
+        for (int list = 0; list < m.count; ++list) {
+            if (m.lengths[list])
+                carry_tags(core, to, pitch, starts[list] + repeat * pitch, m.lengths[list] * kRecordBytes);
+        }
         for (int64_t done = 0; done < total; ++done, to += kRecordBytes) {
             int winner = -1;
             Record best{}, next;

@@ -1,6 +1,7 @@
 // Vector instructions that work element by element.
 #include <algorithm>
 
+#include "arithmetic.h"
 #include "casts.h"
 #include "core.h"
 
@@ -8,11 +9,31 @@ namespace mhclab {
 namespace {
 
 // From the vendor's single-core tables (Ascend/mskpp, 910B1). Two sources share the UB's banks, and take two cycles.
-double cycles_per_repeat(Op op, Type target, Type source) {
+double cycles_per_repeat(Op op, Type target, Type source, bool two_sources) {
     const double halves = target == Type::F16 ? 2 : 1;
-    if (op == Op::Div || op == Op::Exp) return 2 * halves;
+    if (op == Op::Div) return 4;
+    if (op == Op::Exp || op == Op::Ln || op == Op::Sqrt) return 2 * halves;
     if (op == Op::Cast) return target == Type::F16 && source == Type::F32 ? 0.5 : 1;
-    return op <= Op::Min ? 2 : 1;
+    if (op > Op::Axpy) return 6;
+    return two_sources || op == Op::Axpy ? 2 : 1;
+}
+
+// The bytes of each operand's element, and whether the target is read too, as one routine's scalar.
+struct TagSizes {
+    uint8_t target, first, second;
+    bool reads_target;
+};
+
+// An element of the result is undefined if any byte that went into it is.
+void carry_tags(Tag* target, const Tag* first, const Tag* second, Scalar scalar, int64_t count) {
+    const auto sizes = bit_cast<TagSizes>(scalar.whole);
+    const Tag any = (sizes.reads_target ? worst(target, count * sizes.target) : 0) | worst(first, count * sizes.first) |
+                    worst(second, count * sizes.second);
+    if (!any) return void(std::memset(target, kDefined, count * sizes.target));
+    for (; count--; target += sizes.target, first += sizes.first, second += sizes.second) {
+        const Tag own = sizes.reads_target ? worst(target, sizes.target) : kDefined;
+        std::memset(target, std::max({own, worst(first, sizes.first), worst(second, sizes.second)}), sizes.target);
+    }
 }
 
 // In place is fine, and so is a target that trails its source, but a result must not land on what is still to be read.
@@ -68,25 +89,74 @@ void run_masked(Chain::Stage stage, const Extent& extent, const std::array<const
     }
 }
 
+// In counter mode the whole repeats go first, and then what is left.
+[[gnu::noinline]] void run_counted(const Call& call, Op op, const Extent& extent, Operand target, Operand first,
+                                   Operand second, Scalar scalar) {
+    const int64_t whole = extent.count / extent.lanes, left = extent.count % extent.lanes;
+    if (whole) elementwise(call, op, leading_lanes(whole, extent.lanes), target, first, second, scalar);
+    for (Operand* each : {&target, &first, &second}) each->at.address += whole * each->repeat_stride * kBlockBytes;
+    if (left) elementwise(call, op, leading_lanes(1, left), target, first, second, scalar);
+}
+
+[[gnu::noinline]] void follow_tags(const Core& core, Op op, Chain::Stage stage, const Extent& extent,
+                                   const std::array<const Operand*, 3>& operands) {
+    for (Chain::Stream* each : {&stage.target, &stage.first, &stage.second}) {
+        if (each->start) each->start = core.tags(each->start);
+    }
+    const TagSizes sizes{uint8_t(stage.target.item_bytes), uint8_t(stage.first.item_bytes),
+                         uint8_t(stage.second.item_bytes), op >= Op::Axpy};
+    stage.routine = carry_tags;
+    stage.scalar.whole = bit_cast<int32_t>(sizes);
+    if (extent.count < 0) return run_masked(stage, extent, operands);
+    carry_tags(stage.target.start, stage.first.start, stage.second.start, stage.scalar, extent.count);
+}
+
 }  // namespace
+
+Extent Mask::extent(const Call& call, int repeats, int item_bytes, bool set_mask) const {
+    MaskRegister& mask = mask_register();
+    const int lanes = kRepeatBytes / item_bytes;
+    require_range(call, "repeatTime", repeats, 0, 255);
+    if (set_mask && bits) {
+        mask.words[0] = bits[0];
+        mask.words[1] = lanes > 64 && !mask.counter ? bits[1] : 0;
+    } else if (set_mask) {
+        require_range(call, "mask", leading, 0, mask.counter ? INT32_MAX : lanes);
+        std::copy_n(leading_lanes(0, leading).mask, 2, mask.words);
+        if (mask.counter) mask.words[0] = leading;
+    }
+    if (mask.counter) {
+        require_range(call, "the count in the mask register", mask.words[0], 0, INT32_MAX);
+        return {int64_t(mask.words[0]), 0, {}, lanes};
+    }
+    const Extent all = leading_lanes(repeats, lanes);
+    return {-1, repeats, {mask.words[0] & all.mask[0], mask.words[1] & all.mask[1]}};
+}
 
 Span span_of(const Operand& operand, const Extent& extent) {
     const int64_t item = size_of(operand.type);
-    if (extent.count >= 0) return {extent.count * item};
+    if (extent.count >= 0) {
+        const int64_t lanes = extent.lanes;
+        if (!lanes || (operand.block_stride == 1 && operand.repeat_stride * kBlockBytes == lanes * item)) {
+            return {extent.count * item};
+        }
+        return span_of(operand, leading_lanes(ceil_div(extent.count, lanes), std::min(extent.count, lanes)));
+    }
     const int64_t last_lane =
         extent.mask[1] ? 127 - __builtin_clzll(extent.mask[1]) : 63 - __builtin_clzll(extent.mask[0]);
     const int64_t last_byte = last_lane * item, blocks_before = last_byte / kBlockBytes;
     const int64_t bytes = operand.block_stride
                               ? blocks_before * operand.block_stride * kBlockBytes + last_byte % kBlockBytes + item
                               : std::min(last_byte + item, kBlockBytes);
-    return {bytes, extent.repeats, operand.repeat_stride * kBlockBytes};
+    return {bytes, extent.repeats, operand.repeat_stride * kBlockBytes, std::max(1, operand.block_stride)};
 }
 
 void elementwise(const Call& call, Op op, const Extent& extent, const Operand& target, const Operand& first,
                  const Operand& second, Scalar scalar) {
+    if (extent.lanes) return run_counted(call, op, extent, target, first, second, scalar);
     Core& core = Core::begin();
-    const bool empty = extent.count < 0 ? !extent.repeats || !(extent.mask[0] | extent.mask[1]) : !extent.count;
-    if (!core.owns(call, target.at) || empty) return;
+    if (extent.count >= 0) core.mask = {};  // as the vendor's count forms leave it
+    if (!core.owns(call, target.at) || extent.empty()) return;
     const auto stream = [&](const Operand& operand, Access access) -> Chain::Stream {
         if (operand.type == Type::Other) return {};
         if (operand.at.memory != Memory::UB) core.require_memory(call, "a vector operand", operand.at, Memory::UB);
@@ -95,16 +165,19 @@ void elementwise(const Call& call, Op op, const Extent& extent, const Operand& t
                 size_of(operand.type)};
     };
     const Chain::Stream a = stream(first, Access::Read), b = stream(second, Access::Read);
-    const Chain::Stream result = stream(target, Access::Write);
-    const simd::Elementwise routine = op == Op::Cast ? cast_routine(call, target.type, first.type, scalar.rounding)
-                                                     : simd::routines().elementwise(op, target.type);
+    const Chain::Stream result = stream(target, Access::Carry);
+    const simd::Elementwise routine = op < Op::Cast    ? simd::routines().elementwise(op, target.type)
+                                      : op == Op::Cast ? cast_routine(call, target.type, first.type, scalar.rounding)
+                                                       : plain_routine(op, target.type, first.type);
     if (core.pipes) {
         const int64_t widest = std::max(result.item_bytes, a.item_bytes);
         const int64_t repeats = extent.count < 0 ? extent.repeats : ceil_div(extent.count * widest, kRepeatBytes);
-        core.written_at(target.at) = core.pipes->vector(call, repeats * cycles_per_repeat(op, target.type, first.type));
+        core.written_at(target.at) =
+            core.pipes->vector(call, repeats * cycles_per_repeat(op, target.type, first.type, b.start));
     }
     if (!core.job->moves_data) return;
     const Chain::Stage stage{routine, result, a, b, scalar, extent.count};
+    if (core.checker) follow_tags(core, op, stage, extent, {&target, &first, &second});
     if (extent.count >= 0) return core.execute(stage);
     core.chain.settle();
     run_masked(stage, extent, {&target, &first, &second});
@@ -117,9 +190,10 @@ void broadcast_to_blocks(const Call& call, const Operand& target, const Local& s
     core.require_memory(call, "the target", target.at, Memory::UB);
     constexpr int64_t kBlocks = kRepeatBytes / kBlockBytes;
     const int64_t item = size_of(target.type), block_pitch = target.block_stride * kBlockBytes;
-    const Span blocks{(kBlocks - 1) * block_pitch + kBlockBytes, repeats, target.repeat_stride * kBlockBytes};
+    const Span blocks{(kBlocks - 1) * block_pitch + kBlockBytes, repeats, target.repeat_stride * kBlockBytes,
+                      std::max(1, target.block_stride)};
     const uint8_t* from = core.reach(call, Pipe::V, source, {repeats * kBlocks * item}, Access::Read, kBlockBytes);
-    uint8_t* to = core.reach(call, Pipe::V, target.at, blocks, Access::Write, kBlockBytes);
+    uint8_t* to = core.reach(call, Pipe::V, target.at, blocks, Access::Carry, kBlockBytes);
     if (core.pipes) core.written_at(target.at) = core.pipes->vector(call, repeats);
     if (!core.job->moves_data) return;
     for (int64_t index = 0; index < repeats * kBlocks; ++index) {
@@ -127,7 +201,9 @@ void broadcast_to_blocks(const Call& call, const Operand& target, const Local& s
         std::memcpy(&word, from + index * item, item);
         std::array<uint32_t, kBlockBytes / 4> block;
         block.fill(item == 2 ? word * 0x10001 : word);
-        std::memcpy(to + index / kBlocks * blocks.pitch + index % kBlocks * block_pitch, &block, kBlockBytes);
+        uint8_t* const place = to + index / kBlocks * blocks.pitch + index % kBlocks * block_pitch;
+        std::memcpy(place, &block, kBlockBytes);
+        if (core.checker) std::memset(core.tags(place), worst(core.tags(from) + index * item, item), kBlockBytes);
     }
 }
 

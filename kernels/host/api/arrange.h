@@ -1,0 +1,197 @@
+// Vector instructions that fill a tensor or move its elements, without arithmetic.
+#pragma once
+
+#include "../selections.h"
+#include "vector_forms.h"
+
+namespace mhclab {
+
+// These go by bit pattern, so that one routine serves every type of a size.
+template <class T>
+Operand raw(const AscendC::LocalTensor<T>& tensor, int block_stride = 1, int repeat_stride = 8) {
+    static_assert(sizeof(T) == 2 || sizeof(T) == 4, "Duplicate, Copy, Brcb and Gather take 16-bit and 32-bit types");
+    return {tensor.at, sizeof(T) == 2 ? Type::I16 : Type::I32, block_stride, repeat_stride};
+}
+
+template <class T>
+void fill(const Call& call, const Extent& extent, const Operand& target, T value) {
+    elementwise(call, Op::Fill, extent, target, {}, {}, scalar(int32_t(bits_of_value(value))));
+}
+
+}  // namespace mhclab
+
+namespace AscendC {
+
+struct BrcbRepeatParams {
+    uint16_t dstBlkStride = 1, dstRepStride = 8;
+};
+
+struct CopyRepeatParams {
+    uint16_t dstStride = 0, srcStride = 0, dstRepeatSize = 8, srcRepeatSize = 8;
+};
+
+struct GatherRepeatParams {
+    uint8_t dstBlkStride = 1;
+    uint16_t dstRepStride = 8;
+};
+
+struct GatherMaskParams {
+    uint8_t src0BlockStride = 1;
+    uint16_t repeatTimes = 0, src0RepeatStride = 8;
+    uint8_t src1RepeatStride = 8;
+};
+
+enum class TransposeType : uint8_t { TRANSPOSE_ND2ND_B16 = 10, TRANSPOSE_NCHW2NHWC, TRANSPOSE_NHWC2NCHW };
+
+struct TransposeParamsExt {
+    uint16_t nSize = 0, cSize = 0, hSize = 0, wSize = 0;
+    TransposeType transposeType = TransposeType::TRANSPOSE_ND2ND_B16;
+};
+
+struct TransDataTo5HDParams {
+    bool dstHighHalf = false, srcHighHalf = false;
+    uint8_t repeatTimes = 1;
+    uint16_t dstRepStride = 0, srcRepStride = 0;
+};
+constexpr int NCHW_CONV_ADDR_LIST_SIZE = 16;
+
+template <class T>
+void Duplicate(const LocalTensor<T>& target, mhclab::Exactly<T> value, int32_t count, MHCLAB_SITE) {
+    const mhclab::Call call{"Duplicate", site};
+    mhclab::fill(call, mhclab::counted(call, count), mhclab::raw(target), value);
+}
+
+template <class T, bool set_mask = true>
+void Duplicate(const LocalTensor<T>& target, mhclab::Exactly<T> value, mhclab::Mask mask, int repeats,
+               uint16_t block_stride, uint8_t repeat_stride, MHCLAB_SITE) {
+    const mhclab::Call call{"Duplicate", site};
+    mhclab::fill(call, mask.extent(call, repeats, sizeof(T), set_mask),
+                 mhclab::raw(target, block_stride, repeat_stride), value);
+}
+
+template <class T>
+void CreateVecIndex(const LocalTensor<T>& target, mhclab::Exactly<T> first, uint32_t count, MHCLAB_SITE) {
+    MHCLAB_TAKES(CreateVecIndex, half, float, int16_t, int32_t);
+    mhclab::count_up({"CreateVecIndex", site}, {count}, mhclab::operand(target), mhclab::scalar(first));
+}
+
+template <class T>
+void CreateVecIndex(const LocalTensor<T>& target, mhclab::Exactly<T> first, mhclab::Mask mask, int repeats,
+                    uint16_t block_stride, uint8_t repeat_stride, MHCLAB_SITE) {
+    MHCLAB_TAKES(CreateVecIndex, half, float, int16_t, int32_t);
+    const mhclab::Call call{"CreateVecIndex", site};
+    mhclab::count_up(call, mask.extent(call, repeats, sizeof(T)), mhclab::operand(target, block_stride, repeat_stride),
+                     mhclab::scalar(first));
+}
+
+template <class T>
+void Brcb(const LocalTensor<T>& target, const LocalTensor<T>& source, int repeats, const BrcbRepeatParams& p,
+          MHCLAB_SITE) {
+    const mhclab::Call call{"Brcb", site};
+    mhclab::require_range(call, "repeatTime", repeats, 0, 255);
+    mhclab::broadcast_to_blocks(call, mhclab::raw(target, p.dstBlkStride, p.dstRepStride), source.at, repeats);
+}
+
+template <class T, bool set_mask = true>
+void Copy(const LocalTensor<T>& target, const LocalTensor<T>& source, mhclab::Mask mask, int repeats,
+          const CopyRepeatParams& p, MHCLAB_SITE) {
+    const mhclab::Call call{"Copy", site};
+    mhclab::elementwise(call, mhclab::Op::Copy, mask.extent(call, repeats, sizeof(T), set_mask),
+                        mhclab::raw(target, p.dstStride, p.dstRepeatSize),
+                        mhclab::raw(source, p.srcStride, p.srcRepeatSize), {}, {});
+}
+
+template <class T>
+void Gather(const LocalTensor<T>& target, const LocalTensor<T>& source, const LocalTensor<uint32_t>& offsets,
+            uint32_t base, uint32_t count, MHCLAB_SITE) {
+    mhclab::gather({"Gather", site}, {count}, mhclab::raw(target), source.template ReinterpretCast<uint8_t>()[base].at,
+                   offsets.at, false);
+}
+
+template <class T>
+void Gather(const LocalTensor<T>& target, const LocalTensor<T>& source, const LocalTensor<uint32_t>& offsets,
+            uint32_t base, mhclab::Mask mask, int repeats, uint16_t repeat_stride, MHCLAB_SITE) {
+    const mhclab::Call call{"Gather", site};
+    mhclab::gather(call, mask.extent(call, repeats, sizeof(T)), mhclab::raw(target, 1, repeat_stride),
+                   source.template ReinterpretCast<uint8_t>()[base].at, offsets.at, false);
+}
+
+template <class T>
+void Gatherb(const LocalTensor<T>& target, const LocalTensor<T>& source, const LocalTensor<uint32_t>& offsets,
+             uint8_t repeats, const GatherRepeatParams& p, MHCLAB_SITE) {
+    mhclab::gather({"Gatherb", site}, mhclab::leading_lanes(repeats, mhclab::kRepeatBytes / sizeof(T)),
+                   mhclab::raw(target, p.dstBlkStride ? p.dstBlkStride : 1, p.dstRepStride), source.at, offsets.at,
+                   true);
+}
+
+template <class T, class U>
+void GatherMask(const LocalTensor<T>& target, const LocalTensor<T>& source, const LocalTensor<U>& bits, bool counted,
+                uint32_t count, const GatherMaskParams& p, uint64_t& kept, MHCLAB_SITE) {
+    const int64_t lanes = counted ? count : mhclab::kRepeatBytes / sizeof(T);
+    kept = mhclab::compact({"GatherMask", site}, target.at, mhclab::raw(source, p.src0BlockStride, p.src0RepeatStride),
+                           {p.repeatTimes, lanes, 0, bits.at, p.src1RepeatStride});
+}
+
+template <class T>
+void GatherMask(const LocalTensor<T>& target, const LocalTensor<T>& source, uint8_t pattern, bool counted,
+                uint32_t count, const GatherMaskParams& p, uint64_t& kept, MHCLAB_SITE) {
+    constexpr uint8_t patterns[] = {0x55, 0xaa, 0x11, 0x22, 0x44, 0x88, 0xff};
+    const mhclab::Call call{"GatherMask", site};
+    mhclab::require_range(call, "src1Pattern", pattern, 1, 7);
+    const int64_t lanes = counted ? count : mhclab::kRepeatBytes / sizeof(T);
+    kept = mhclab::compact(call, target.at, mhclab::raw(source, p.src0BlockStride, p.src0RepeatStride),
+                           {p.repeatTimes, lanes, patterns[pattern - 1], {}, 0});
+}
+
+template <class T>
+void Transpose(const LocalTensor<T>& target, const LocalTensor<T>& source, MHCLAB_SITE) {
+    static_assert(sizeof(T) == 2, "Transpose of a 16 × 16 matrix takes 16-bit types");
+    mhclab::transpose({"Transpose", site}, target.at, source.at, sizeof(T), 1, 16, 16);
+}
+
+template <class T>
+void Transpose(const LocalTensor<T>& target, const LocalTensor<T>& source, const LocalTensor<uint8_t>&,
+               const TransposeParamsExt& p, MHCLAB_SITE) {
+    const mhclab::Call call{"Transpose", site};
+    if (p.transposeType == TransposeType::TRANSPOSE_ND2ND_B16) {
+        mhclab::require_range(call, "the element's size in bytes", sizeof(T), 2, 2);
+        return mhclab::transpose(call, target.at, source.at, sizeof(T), 1, 16, 16);
+    }
+    const int64_t pixels = p.hSize * p.wSize;
+    mhclab::require_range(call, "a plane's bytes modulo 32", pixels * sizeof(T) % mhclab::kBlockBytes, 0, 0);
+    const bool planar = p.transposeType == TransposeType::TRANSPOSE_NCHW2NHWC;
+    mhclab::transpose(call, target.at, source.at, sizeof(T), p.nSize, planar ? p.cSize : pixels,
+                      planar ? pixels : p.cSize);
+}
+
+template <class T>
+void TransDataTo5HD(const LocalTensor<T> (&targets)[16], const LocalTensor<T> (&sources)[16],
+                    const TransDataTo5HDParams& p, MHCLAB_SITE) {
+    static_assert(sizeof(T) <= 4, "TransDataTo5HD takes types of up to 32 bits");
+    mhclab::BlockLists lists{{},           {}, sizeof(T), p.repeatTimes, p.dstRepStride, p.srcRepStride, p.dstHighHalf,
+                             p.srcHighHalf};
+    for (int row = 0; row < 16; ++row) lists.targets[row] = targets[row].at, lists.sources[row] = sources[row].at;
+    mhclab::transpose_blocks({"TransDataTo5HD", site}, lists);
+}
+
+template <class T>
+void TransDataTo5HD(const uint64_t* target_addresses, const uint64_t* source_addresses, const TransDataTo5HDParams& p,
+                    MHCLAB_SITE) {
+    LocalTensor<T> targets[16], sources[16];
+    for (int row = 0; row < 16; ++row) {
+        targets[row].at = mhclab::exposed_at({"TransDataTo5HD", site}, target_addresses[row]);
+        sources[row].at = mhclab::exposed_at({"TransDataTo5HD", site}, source_addresses[row]);
+    }
+    TransDataTo5HD(targets, sources, p, site);
+}
+
+template <class T>
+void TransDataTo5HD(const LocalTensor<uint64_t>& target_list, const LocalTensor<uint64_t>& source_list,
+                    const TransDataTo5HDParams& p, MHCLAB_SITE) {
+    uint64_t targets[16], sources[16];
+    for (int row = 0; row < 16; ++row)
+        targets[row] = target_list.GetValue(row, site), sources[row] = source_list.GetValue(row, site);
+    TransDataTo5HD<T>(targets, sources, p, site);
+}
+
+}  // namespace AscendC

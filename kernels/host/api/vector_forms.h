@@ -1,0 +1,119 @@
+// What the vector instructions share. Each has three forms: the first `count` elements, the first `mask` elements of
+// each repeat, and the elements whose bits are set in `mask[]`.
+#pragma once
+
+#include "../settings.h"
+#include "tensor.h"
+
+namespace AscendC {
+
+struct UnaryRepeatParams {
+    UnaryRepeatParams() = default;
+    UnaryRepeatParams(uint16_t target_block, uint16_t source_block, uint8_t target_repeat, uint8_t source_repeat)
+        : dstBlkStride(target_block),
+          srcBlkStride(source_block),
+          dstRepStride(target_repeat),
+          srcRepStride(source_repeat) {}
+    uint16_t dstBlkStride = 1, srcBlkStride = 1;
+    uint8_t dstRepStride = 8, srcRepStride = 8;
+};
+
+struct BinaryRepeatParams {
+    BinaryRepeatParams() = default;
+    BinaryRepeatParams(uint8_t target_block, uint8_t first_block, uint8_t second_block, uint8_t target_repeat,
+                       uint8_t first_repeat, uint8_t second_repeat)
+        : dstBlkStride(target_block),
+          src0BlkStride(first_block),
+          src1BlkStride(second_block),
+          dstRepStride(target_repeat),
+          src0RepStride(first_repeat),
+          src1RepStride(second_repeat) {}
+    uint8_t dstBlkStride = 1, src0BlkStride = 1, src1BlkStride = 1;
+    uint8_t dstRepStride = 8, src0RepStride = 8, src1RepStride = 8;
+};
+
+enum class MaskMode : uint8_t { NORMAL, COUNTER };
+constexpr uint64_t MASK_PLACEHOLDER = 0, MASK_PLACEHOLDER_LIST[2] = {0, 0};
+
+inline void SetMaskCount() { mhclab::mask_register().counter = true; }
+inline void SetMaskNorm() { mhclab::mask_register().counter = false; }
+
+template <class T, MaskMode = MaskMode::NORMAL>
+void SetVectorMask(uint64_t high, uint64_t low) {
+    mhclab::mask_register().words[0] = low;
+    mhclab::mask_register().words[1] = high;
+}
+
+template <class T, MaskMode mode = MaskMode::NORMAL>
+void SetVectorMask(int32_t length) {
+    const mhclab::Extent lanes = mhclab::leading_lanes(0, length);
+    mode == MaskMode::COUNTER ? SetVectorMask<T>(0, length) : SetVectorMask<T>(lanes.mask[1], lanes.mask[0]);
+}
+
+inline void ResetMask() { SetVectorMask<half>(~uint64_t(0), ~uint64_t(0)); }
+
+}  // namespace AscendC
+
+namespace mhclab {
+
+inline Extent counted(const Call& call, int64_t count) {
+    require_range(call, "the count", count, 0, INT32_MAX);
+    return {count};
+}
+
+template <class T>
+Operand operand(const AscendC::LocalTensor<T>& tensor, int block_stride = 1, int repeat_stride = 8) {
+    return {tensor.at, type_of<T>(), block_stride, repeat_stride};
+}
+
+template <class T>
+Scalar scalar(T value) {
+    Scalar result{};
+    if constexpr (std::is_integral_v<T>) {
+        result.whole = value;
+    } else {
+        result.real = value;
+    }
+    return result;
+}
+
+template <class T, class U>
+constexpr int wider = sizeof(T) > sizeof(U) ? sizeof(T) : sizeof(U);
+
+template <class T, class U>
+void unary(const Call& call, Op op, const AscendC::LocalTensor<T>& target, const AscendC::LocalTensor<U>& source,
+           Scalar value, const Extent& extent, const AscendC::UnaryRepeatParams& p = {}) {
+    elementwise(call, op, extent, operand(target, p.dstBlkStride, p.dstRepStride),
+                operand(source, p.srcBlkStride, p.srcRepStride), {}, value);
+}
+
+template <class T, class U>
+void binary(const Call& call, Op op, const AscendC::LocalTensor<T>& target, const AscendC::LocalTensor<U>& first,
+            const AscendC::LocalTensor<U>& second, Scalar value, const Extent& extent,
+            const AscendC::BinaryRepeatParams& p = {}) {
+    elementwise(call, op, extent, operand(target, p.dstBlkStride, p.dstRepStride),
+                operand(first, p.src0BlkStride, p.src0RepStride), operand(second, p.src1BlkStride, p.src1RepStride),
+                value);
+}
+
+}  // namespace mhclab
+
+#define MHCLAB_LIST(...) __VA_ARGS__
+#define MHCLAB_TAKES(Name, ...) static_assert(mhclab::one_of<T, __VA_ARGS__>, #Name " takes only " #__VA_ARGS__)
+
+// Both overloads of an instruction. The body sees `call`, `extent` and the strides `p`. The lists go in brackets.
+#define MHCLAB_FORMS(Name, types, item_bytes, Strides, parameters, ...)                                   \
+    template <MHCLAB_LIST types, bool set_mask = true>                                                    \
+    void Name(MHCLAB_LIST parameters, int32_t count, MHCLAB_SITE) {                                       \
+        const mhclab::Call call{#Name, site};                                                             \
+        const mhclab::Extent extent =                                                                     \
+            set_mask ? mhclab::counted(call, count) : mhclab::Mask(0).extent(call, 1, item_bytes, false); \
+        [[maybe_unused]] const Strides p;                                                                 \
+        __VA_ARGS__;                                                                                      \
+    }                                                                                                     \
+    template <MHCLAB_LIST types, bool set_mask = true>                                                    \
+    void Name(MHCLAB_LIST parameters, mhclab::Mask mask, int repeats, const Strides& p, MHCLAB_SITE) {    \
+        const mhclab::Call call{#Name, site};                                                             \
+        const mhclab::Extent extent = mask.extent(call, repeats, item_bytes, set_mask);                   \
+        __VA_ARGS__;                                                                                      \
+    }

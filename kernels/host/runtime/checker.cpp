@@ -1,0 +1,260 @@
+#include "checker.h"
+
+#include <cstdio>
+
+#include "core.h"
+
+namespace mhclab {
+namespace {
+
+constexpr int kScalar = int(Pipe::S), kCoresInBlock = 3;
+
+std::string line_of(const Call& other, const Call& here) {
+    const bool same_file = !std::strcmp(other.site.file, here.site.file);
+    return (same_file ? "line " : std::string(other.site.file) + ":") + std::to_string(other.site.line);
+}
+
+const char* verb(const Mark& mark) { return writes(mark.access) ? "writes" : "reads"; }
+
+// Calls `visit(offset, bytes)` for each run of adjacent bytes.
+template <class Visit>
+void each_run(const Span& span, Visit visit) {
+    if (span.block_step == 1 && span.pitch <= span.bytes) return visit(0, span.reach());
+    for (int64_t row = 0; row < span.rows; ++row) {
+        const int64_t run = span.block_step == 1 ? span.bytes : kBlockBytes;
+        for (int64_t at = 0; at < span.bytes; at += run * span.block_step) {
+            visit(row * span.pitch + at, std::min(run, span.bytes - at));
+        }
+    }
+}
+
+}  // namespace
+
+Checker::Checker(Core& core)
+    : history(*core.job->history),
+      core(core),
+      self(core.identity.block * kCoresInBlock + (core.identity.cube ? 0 : 1 + core.identity.sub_block)) {}
+
+// ---- Order
+
+std::shared_ptr<const VectorClock> Checker::tell(Pipe pipe) const {
+    const auto clock = std::make_shared<VectorClock>(known[int(pipe)]);
+    clock->join(known[kScalar]);
+    clock->raise(self, Pipe::S, ticks[kScalar]);
+    clock->raise(self, pipe, ticks[int(pipe)]);
+    return clock;
+}
+
+void Checker::learn(Pipe pipe, const VectorClock* clock) {
+    if (clock) known[int(pipe)].join(*clock);
+    if (pipe == Pipe::S) released.reset();
+}
+
+void Checker::barrier(Pipe pipe) {
+    if (pipe != Pipe::ALL) return known[int(pipe)].raise(self, pipe, ticks[int(pipe)]);
+    for (int each = kScalar + 1; each < kPipes; ++each) {
+        learn(Pipe::S, &known[each]);
+        known[kScalar].raise(self, Pipe(each), ticks[each]);
+    }
+}
+
+Mark Checker::mark(const Call& call, Pipe pipe, Access access) {
+    return {++ticks[int(pipe)], history.number(call), pipe, access};
+}
+
+bool Checker::ended(const Mark& mark, uint32_t owner, Pipe pipe) const {
+    return known[int(pipe)].of(owner, mark.pipe) >= mark.tick || known[kScalar].of(owner, mark.pipe) >= mark.tick;
+}
+
+// Of two accesses by this core. Where the vendor's compiler would add the flags, this takes them as added.
+bool Checker::ordered(const Mark& earlier, const Mark& later) {
+    if (earlier.pipe == Pipe::S || ended(earlier, self, later.pipe)) return true;
+    if (later.pipe == Pipe::S) return learn(Pipe::S, tell(earlier.pipe).get()), true;
+    const auto unit = [](const Mark& mark) {
+        return mark.access == Access::ReadUnit || mark.access == Access::CarryUnit;
+    };
+    if (earlier.pipe != later.pipe) return unit(earlier) && unit(later);
+    return earlier.tick == later.tick || later.pipe == Pipe::V || later.pipe == Pipe::M || later.pipe == Pipe::MTE1 ||
+           writes(earlier.access) != writes(later.access);
+}
+
+void Checker::require_cube_barrier(const Call& call, const Local& result) {
+    const Mark earlier = cells_to(Memory::L0C, result.end)[result.address / kBlockBytes].write;
+    if (ended(earlier, self, Pipe::M)) return;
+    fail(call,
+         "missing synchronisation: it adds to L0C address %ld, which %s may still be writing. A product of "
+         "fewer than 10 fractals needs PipeBarrier<PIPE_M>() between them",
+         result.address, described(call, earlier).c_str());
+}
+
+// ---- A core's own memories
+
+Checker::Cell* Checker::cells_to(Memory memory, int64_t end) {
+    std::vector<Cell>& list = cells[int(memory)];
+    const int64_t had = list.size(), wanted = ceil_div(end, kBlockBytes);
+    if (wanted > had) {
+        list.resize(wanted);
+        std::memset(core.tags(core.start_of(memory)) + had * kBlockBytes, kNeverWritten, (wanted - had) * kBlockBytes);
+    }
+    return list.data();
+}
+
+void Checker::access(const Call& call, Pipe pipe, const Local& at, const Span& span, Access access) {
+    const Mark now = mark(call, pipe, access);
+    Cell* const first = cells_to(at.memory, at.address + span.reach());
+    Tag* const tags = core.tags(core.start_of(at.memory));
+    ++history.accesses;
+    std::array<uint32_t, kPipes> passed{};  // neighbouring blocks mostly have the same past
+    each_run(span, [&](int64_t offset, int64_t bytes) {
+        const int64_t start = at.address + offset, end = ceil_div(start + bytes, kBlockBytes);
+        for (int64_t block = start / kBlockBytes; block < end; ++block) {
+            Cell& cell = first[block];
+            const auto require_after = [&](const Mark& earlier) {
+                if (!earlier.tick || earlier.tick == passed[int(earlier.pipe)]) return;
+                if (!ordered(earlier, now)) {
+                    report_unordered(
+                        call, earlier, now,
+                        std::string(name_of(at.memory)) + " address " + std::to_string(block * kBlockBytes));
+                }
+                passed[int(earlier.pipe)] = earlier.tick;
+            };
+            require_after(cell.write);
+            if (writes(access)) {
+                require_after(cell.reads[0]);
+                require_after(cell.reads[1]);
+                cell = {now, {}};
+            } else if (pipe != Pipe::S) {
+                cell.reads[pipe == Pipe::MTE3 || pipe == Pipe::FIX] = now;
+            }
+        }
+        if (access == Access::Write) std::memset(tags + start, kDefined, bytes);
+        if (!writes(access)) note_first_read(now, tags + start, bytes, name_of(at.memory), start);
+    });
+}
+
+void Checker::forget(const Local& buffer) {
+    const int64_t end = std::min<int64_t>(buffer.end, cells[int(buffer.memory)].size() * kBlockBytes);
+    if (end <= buffer.address) return;
+    std::memset(core.tags(core.start_of(buffer.memory)) + buffer.address, kNeverWritten, end - buffer.address);
+}
+
+void Checker::define(const Local& at, int64_t bytes) {
+    cells_to(at.memory, at.address + bytes);
+    std::memset(core.tags(core.start_of(at.memory)) + at.address, kDefined, bytes);
+}
+
+void Checker::note_first_read(const Mark& now, Tag* tags, int64_t bytes, const char* memory, int64_t address) {
+    Tag* const fresh = static_cast<Tag*>(std::memchr(tags, kNeverWritten, bytes));
+    if (fresh)
+        std::replace(fresh, tags + bytes, kNeverWritten, history.tag_for({now.call, memory, address + (fresh - tags)}));
+}
+
+// ---- Global memory
+
+void Checker::access(const Call& call, Pipe pipe, const Buffer& buffer, uintptr_t address, const Span& span,
+                     Access access) {
+    history.accesses += access != Access::ReadFlag;
+    if (!buffer.writable) return;
+    const Mark now = mark(call, pipe, access);
+    each_run(span, [&](int64_t offset, int64_t bytes) {
+        visit(call, now, buffer, address + offset, address + offset + bytes);
+        Tag* const tags = history.tags(buffer, address + offset);
+        if (tags && access == Access::Write) std::memset(tags, kDefined, bytes);
+        if (tags && (access == Access::Read || access == Access::Commute)) {
+            note_first_read(now, tags, bytes, "workspace", address + offset - buffer.start);
+        }
+    });
+}
+
+void Checker::visit(const Call& call, const Mark& now, const Buffer& buffer, uintptr_t start, uintptr_t end) {
+    for (auto each = history.cover(start, end);; ++each) {
+        History::Stretch& past = each->second;
+        const auto require_after = [&](const History::Visit& earlier) {
+            if (!earlier.mark.tick || (earlier.mark.access == Access::Commute && now.access == Access::Commute)) return;
+            if (earlier.core == self ? ordered(earlier.mark, now) : ended(earlier.mark, earlier.core, now.pipe)) return;
+            const std::string place = "bytes " + std::to_string(each->first - buffer.start) + " to " +
+                                      std::to_string(past.end - buffer.start) + " of argument " +
+                                      std::to_string(buffer.position);
+            earlier.core == self ? report_unordered(call, earlier.mark, now, place)
+                                 : report_race(call, earlier, now, place);
+        };
+        if (now.access == Access::ReadFlag && past.write.core != self) {
+            learn(Pipe::S, past.released.get());
+            known[kScalar].raise(past.write.core, past.write.mark.pipe, past.write.mark.tick);
+        }
+        require_after(past.write);
+        if (writes(now.access)) {
+            require_after(past.read);
+            require_after(past.read_elsewhere);
+            if (now.pipe == Pipe::S && !released) released = std::make_shared<VectorClock>(known[kScalar]);
+            past = {past.end, {now, self}, {}, {}, now.pipe == Pipe::S ? released : nullptr};
+        } else if (now.access != Access::ReadFlag) {
+            if (past.read.core != self) past.read_elsewhere = past.read;
+            past.read = {now, self};
+        }
+        if (past.end == end) return;
+    }
+}
+
+void Checker::load(const Buffer& buffer, const uint8_t* address, Tag* target, int64_t bytes) {
+    const Tag* const source = history.tags(buffer, reinterpret_cast<uintptr_t>(address));
+    source ? std::memcpy(target, source, bytes) : std::memset(target, kDefined, bytes);
+}
+
+void Checker::store(const Call& call, const Buffer& buffer, const uint8_t* address, const Tag* tags, int64_t bytes,
+                    bool whole_blocks) {
+    if (Tag* const kept = history.tags(buffer, reinterpret_cast<uintptr_t>(address))) {
+        const bool combined = core.settings.atomic != Atomic::None;
+        for (int64_t at = 0; at < bytes; ++at) kept[at] = combined ? std::max(kept[at], tags[at]) : tags[at];
+        return;
+    }
+    if (!worst(tags, bytes)) return;
+    const int64_t first = std::find_if(tags, tags + bytes, [](Tag tag) { return tag; }) - tags;
+    const std::string place = "byte " + std::to_string(reinterpret_cast<uintptr_t>(address) + first - buffer.start) +
+                              " of argument " + std::to_string(buffer.position);
+    if (!whole_blocks || first <= bytes - kBlockBytes) report_undefined(call, tags[first], "reaches " + place);
+    if (history.noted_filling || !core.job->prints) return;
+    history.noted_filling = true;
+    std::fprintf(stderr, "note: %s at line %d fills its last block with %ld undefined bytes. DataCopyPad would not.\n",
+                 call.name, call.site.line, bytes - first);
+}
+
+// ---- Reports
+
+std::string Checker::described(const Call& here, const Mark& mark) const {
+    const Call& call = history.call(mark.call);
+    return call.name + (" at " + line_of(call, here));
+}
+
+void Checker::report_unordered(const Call& call, const Mark& earlier, const Mark& later, const std::string& place) {
+    const std::string from = name_of(earlier.pipe), to = name_of(later.pipe);
+    const std::string cure = from == to
+                                 ? "Put PipeBarrier<PIPE_" + to + ">() between them"
+                                 : "Pass the tensor through a queue, or put SetFlag and WaitFlag<HardEvent::" + from +
+                                       "_" + to + "> between them";
+    fail(call, "missing synchronisation: on pipe %s it %s %s, which %s %s on pipe %s and may not have finished. %s",
+         to.c_str(), verb(later), place.c_str(), described(call, earlier).c_str(), verb(earlier), from.c_str(),
+         cure.c_str());
+}
+
+void Checker::report_race(const Call& call, const History::Visit& earlier, const Mark& later,
+                          const std::string& place) {
+    const int within = earlier.core % kCoresInBlock;
+    const std::string other = name_of({earlier.core / kCoresInBlock, 0, within - 1, 0, !within}, *core.job);
+    const bool both = writes(earlier.mark.access) && writes(later.access);
+    fail(call, "%s: it %s %s, which %s %s with %s, and nothing orders the two",
+         both ? "two blocks write one address" : "missing synchronisation between blocks", verb(later), place.c_str(),
+         other.c_str(), verb(earlier.mark), described(call, earlier.mark).c_str());
+}
+
+void Checker::report_undefined(const Call& call, Tag tag, const std::string& use) {
+    if (tag == kNeverWritten) fail(call, "uninitialised read: memory that was never written %s", use.c_str());
+    const History::Origin& origin = history.origin(tag);
+    const Call& reader = history.call(origin.call);
+    const std::string through =
+        origin.call == history.number(call) ? "" : " through " + described(reader, {0, history.number(call)});
+    fail(reader, "uninitialised read: %s address %ld was never written, and what is read there %s%s", origin.memory,
+         origin.address, use.c_str(), through.c_str());
+}
+
+}  // namespace mhclab

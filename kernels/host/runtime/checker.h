@@ -1,0 +1,62 @@
+// The checks that need a past: whether two accesses are ordered, and whether a byte was ever written. There is one
+// checker for each core and block. Kernels rightly compute on padding, so an undefined byte is only followed, until it
+// reaches an argument or a scalar.
+#pragma once
+
+#include <string>
+
+#include "history.h"
+
+namespace mhclab {
+
+class Core;
+
+class Checker {
+  public:
+    explicit Checker(Core&);
+
+    void access(const Call&, Pipe, const Local&, const Span&, Access);
+    void access(const Call&, Pipe, const Buffer&, uintptr_t address, const Span&, Access);
+
+    std::shared_ptr<const VectorClock> tell(Pipe) const;
+    void learn(Pipe, const VectorClock*);
+    void barrier(Pipe);
+    void require_cube_barrier(const Call&, const Local& result);
+
+    void forget(const Local& buffer);
+    void define(const Local&, int64_t bytes);
+    void load(const Buffer&, const uint8_t* address, Tag* target, int64_t bytes);
+    void store(const Call&, const Buffer&, const uint8_t* address, const Tag*, int64_t bytes, bool whole_blocks);
+    // `use` completes "what is read there ...".
+    void require_defined(const Call& call, Tag tag, const char* use) {
+        if (tag) report_undefined(call, tag, use);
+    }
+
+    History& history;
+
+  private:
+    struct Cell {  // one block of a core's memory
+        Mark write, reads[2];
+    };
+
+    Mark mark(const Call&, Pipe, Access);
+    bool ended(const Mark&, uint32_t core, Pipe) const;
+    bool ordered(const Mark& earlier, const Mark& later);
+    Cell* cells_to(Memory, int64_t end);
+    void note_first_read(const Mark&, Tag*, int64_t bytes, const char* memory, int64_t address);
+    void visit(const Call&, const Mark&, const Buffer&, uintptr_t start, uintptr_t end);
+
+    std::string described(const Call& here, const Mark&) const;
+    [[noreturn]] void report_unordered(const Call&, const Mark& earlier, const Mark& later, const std::string& place);
+    [[noreturn]] void report_race(const Call&, const History::Visit& earlier, const Mark&, const std::string& place);
+    [[noreturn]] void report_undefined(const Call&, Tag, const std::string& use);
+
+    Core& core;
+    const uint32_t self;
+    std::array<uint32_t, kPipes> ticks{};
+    std::array<VectorClock, kPipes> known;  // what the scalar unit knows, every later instruction knows too
+    std::shared_ptr<const VectorClock> released;
+    std::array<std::vector<Cell>, kAllMemories> cells;
+};
+
+}  // namespace mhclab

@@ -1,0 +1,192 @@
+// The less common ways to fill a cube core's memories.
+#include "../fractals.h"
+
+#include "core.h"
+
+namespace mhclab {
+namespace {
+
+constexpr int64_t kSide = 16;
+
+// Moves single elements of any width, with their tags.
+struct Mover {
+    void put(int64_t index, uint64_t value, Tag tag) const {
+        uint8_t* const at = target + index * bits / 8;
+        if (bits == 4) value = index % 2 ? (*at & 15) | value << 4 : (*at & 0xf0) | (value & 15);
+        std::memcpy(at, &value, (bits + 7) / 8);
+        if (core.checker) std::memset(core.tags(at), tag, (bits + 7) / 8);
+    }
+    void move(int64_t index, const uint8_t* source, int64_t from) const {
+        const uint8_t* const at = source + from * bits / 8;
+        uint64_t value = 0;
+        std::memcpy(&value, at, (bits + 7) / 8);
+        put(index, bits == 4 && from % 2 ? value >> 4 : value, core.checker ? *core.tags(at) : kDefined);
+    }
+
+    const Core& core;
+    uint8_t* target;
+    int bits;
+};
+
+bool begin_load(const Core& core, const Call& call, const Local& target, const Local& source) {
+    if (!core.owns(call, target)) return false;
+    core.require_memory(call, "the source", source, Memory::L1);
+    if (target.memory != Memory::L0A)
+        core.require_memory(call, "the target, unless it is in L0A,", target, Memory::L0B);
+    return true;
+}
+
+}  // namespace
+
+void load_squares(const Call& call, const Local& target, const Local& source, const Squares& s) {
+    Core& core = Core::begin_settled();
+    if (!begin_load(core, call, target, source) || !s.count) return;
+    const int bits = bits_of(s.type), parts = fractals_in_square(s.type);
+    const int64_t across = kBlockBytes * 8 / bits, side = std::max(kSide, across);
+    const uint8_t* from = core.reach(call, Pipe::MTE1, source, {parts * kFractalBytes, s.count, s.source_pitch},
+                                     Access::Read, kBlockBytes);
+    uint8_t* to[4];
+    for (int part = 0; part < parts; ++part) {
+        Local at = target;
+        at.address += part * s.target_part_pitch;
+        to[part] =
+            core.reach(call, Pipe::MTE1, at, {kFractalBytes, s.count, s.target_pitch}, Access::Carry, kFractalBytes);
+    }
+    if (core.pipes) core.pipes->load_fractals(call, target.memory, s.count * parts * kFractalBytes);
+    if (!core.job->moves_data) return;
+    // A square's fractals lie one above the other, but for 32-bit elements side by side.
+    const auto place = [&](int64_t row, int64_t col) { return (col / across * side + row) * across + col % across; };
+    for (int64_t square = 0; square < s.count; ++square, from += s.source_pitch) {
+        for (int64_t index = 0; index < side * side; ++index) {
+            const int64_t turned = place(index % side, index / side), in_fractal = kSide * across;
+            Mover{core, to[turned / in_fractal] + square * s.target_pitch, bits}.move(
+                turned % in_fractal, from, place(index / side, index % side));
+        }
+    }
+}
+
+void load_windows(const Call& call, const Local& target, const Local& source, const Windows& w) {
+    Core& core = Core::begin_settled();
+    const Settings& set = core.settings;
+    const Picture& picture = set.pictures[w.second_picture];
+    const int64_t taps = w.filter_height * w.filter_width;
+    if (!begin_load(core, call, target, source) || !picture.height || !picture.width || !w.channels || !w.rows ||
+        !w.cols || !taps || !set.load_repeats)
+        return;
+    const int bits = bits_of(w.type);
+    const int64_t across = kBlockBytes * 8 / bits;
+    const bool right = target.memory == Memory::L0B, turned = right || w.transpose;
+    if (turned && bits < 16) fail(call, "it cannot transpose %s, as a load to L0B always does", name_of(w.type));
+    if (w.channels % across && taps > 1)
+        fail(call, "with a filter, a channelSize that is no multiple of %ld is not supported", across);
+    require_range(call, "the smaller stride", std::min(w.stride_down, w.stride_across), 1, 63);
+    const auto positions = [](int padded, int filter, int dilation, int stride) {
+        return (padded - (filter - 1) * dilation - 1) / stride + 1;
+    };
+    const uint8_t* pad = picture.padding;
+    const int64_t out_width =
+        positions(picture.width + pad[0] + pad[1], w.filter_width, w.dilation_across, w.stride_across);
+    const int64_t out_height =
+        positions(picture.height + pad[2] + pad[3], w.filter_height, w.dilation_down, w.stride_down);
+
+    // Repeats make one larger matrix. It is read a block at a time: `across` channels of one pixel.
+    const int64_t own_blocks = ceil_div(w.cols, across);
+    const int64_t rows = w.rows * (set.load_repeats_across ? 1 : set.load_repeats);
+    const int64_t blocks = own_blocks * (set.load_repeats_across ? set.load_repeats : 1);
+    constexpr int64_t kPadding = -1, kAbsent = -2;
+    const auto address_of = [&](int64_t row, int64_t block) {
+        const int64_t window = w.first_row + row % w.rows + row / w.rows * set.load_repeat_stride * kSide;
+        const int64_t column = w.first_col / across + block % own_blocks + block / own_blocks * set.load_repeat_stride;
+        if (window >= out_width * out_height || column / taps * across >= w.channels) return kAbsent;
+        const int64_t y =
+            window / out_width * w.stride_down + column % taps / w.filter_width * w.dilation_down - pad[2];
+        const int64_t x = window % out_width * w.stride_across + column % w.filter_width * w.dilation_across - pad[0];
+        if (y < 0 || y >= picture.height || x < 0 || x >= picture.width) return kPadding;
+        const int64_t address =
+            source.address + ((column / taps * picture.height + y) * picture.width + x) * kBlockBytes;
+        return set.boundary ? address % set.boundary : address;
+    };
+    const int64_t row_fractals = ceil_div(rows, kSide), col_fractals = ceil_div(blocks * across, kSide);
+    const int64_t fractals = right    ? ceil_div(rows, across) * col_fractals
+                             : turned ? col_fractals * row_fractals * kSide / across
+                                      : row_fractals * blocks;
+    uint8_t* to = core.reach(call, Pipe::MTE1, target, {fractals * kFractalBytes}, Access::Carry, kFractalBytes);
+    if (core.pipes) core.pipes->load_fractals(call, target.memory, fractals * kFractalBytes);
+    if (!core.job->moves_data) return;
+
+    const Mover mover{core, to, bits};
+    const auto place = [&](int64_t row, int64_t col) {
+        if (!turned) return ((row / kSide * blocks + col / across) * kSide + row % kSide) * across + col % across;
+        const int64_t fractal = right ? row / across * col_fractals + col / kSide
+                                      : col / kSide * row_fractals * kSide / across + row / across;
+        return (fractal * kSide + col % kSide) * across + row % across;
+    };
+    for (int64_t block = 0; block < blocks; ++block) {
+        for (int64_t row = 0, run = 0; row < rows; ++row, --run) {
+            const int64_t address = address_of(row, block);
+            if (address >= 0 && run <= 0) {  // adjacent pixels are checked together
+                for (run = 1; row + run < rows && address_of(row + run, block) == address + run * kBlockBytes;) ++run;
+                const int32_t end = set.boundary ? std::min(set.boundary, core.capacity(Memory::L1)) : source.end;
+                core.reach(call, Pipe::MTE1, {address, end, Memory::L1}, {run * kBlockBytes}, Access::Read,
+                           kBlockBytes);
+            }
+            for (int64_t lane = 0; lane < across; ++lane) {
+                const int64_t index = place(row, block * across + lane);
+                address < 0 ? mover.put(index, set.picture_padding, address == kPadding ? kDefined : kNeverWritten)
+                            : mover.move(index, core.start_of(Memory::L1) + address, lane);
+            }
+        }
+    }
+}
+
+void load_sparse_indices(const Call& call, const Local& target, const Local& indices, int fractals) {
+    Core& core = Core::begin_settled();
+    if (!begin_load(core, call, target, indices) || !fractals) return;
+    const int64_t bytes = fractals * kFractalBytes / 4;
+    const uint8_t* from = core.reach(call, Pipe::MTE1, indices, {bytes}, Access::Read, kBlockBytes);
+    core.require_memory(call, "the target", target, Memory::L0B);
+    core.sparse_indices.resize(core.capacity(Memory::L0B) / 4);
+    std::copy_n(from, bytes, core.sparse_indices.begin() + target.address / 4);
+}
+
+void load_table(const Call& call, const Local& target, const Local& source, const Bursts& b, bool widen) {
+    Core& core = Core::begin_settled();
+    if (!core.owns(call, target) || !b.count || !b.bytes) return;
+    core.require_memory(call, "the source", source, Memory::L1);
+    const Pipe pipe = target.memory == Memory::Bias ? Pipe::MTE1 : Pipe::FIX;
+    // The unit is 64 or 128 bytes, so the chip may touch a little more than a tensor holds. That part is left out.
+    const int64_t unit = alignment_of(target.memory), scale = widen ? 2 : 1;
+    const int64_t room = std::min(source.end - source.address, (target.end - target.address) / scale);
+    const int64_t bytes = b.count == 1 && b.bytes > room && b.bytes - room < unit ? room : b.bytes;
+    const uint8_t* from = core.reach(call, pipe, source, {bytes, b.count, b.source_pitch}, Access::Read, kBlockBytes);
+    uint8_t* to = core.reach(call, pipe, target, {bytes * scale, b.count, b.target_pitch}, Access::Carry, unit);
+    if (core.pipes) core.pipes->work(call, pipe, b.count * bytes / kLocalBytesPerCycle);
+    for (int64_t burst = 0; core.job->moves_data && burst < b.count;
+         ++burst, to += b.target_pitch, from += b.source_pitch) {
+        for (int64_t index = 0; index < bytes / 2; ++index) {
+            if (!widen) {
+                Mover{core, to, 16}.move(index, from, index);
+                continue;
+            }
+            const float value = HalfFormat::widen(from[2 * index] | from[2 * index + 1] << 8);
+            Mover{core, to, 32}.put(index, bit_cast<uint32_t>(value),
+                                    core.checker ? core.tags(from)[2 * index] : kDefined);
+        }
+    }
+}
+
+void fill_fractals(const Call& call, const Local& target, const Bursts& b, uint64_t value) {
+    Core& core = Core::begin_settled();
+    if (!core.owns(call, target) || !b.count || !b.bytes) return;
+    if (target.memory == Memory::UB || target.memory > Memory::L0B)
+        fail(call, "it fills L1, L0A and L0B, not %s", name_of(target.memory));
+    const Pipe pipe = target.memory == Memory::L1 ? Pipe::MTE2 : Pipe::MTE1;
+    uint8_t* to =
+        core.reach(call, pipe, target, {b.bytes, b.count, b.target_pitch}, Access::Write, alignment_of(target.memory));
+    if (core.pipes) core.pipes->work(call, pipe, b.count * b.bytes / kLocalBytesPerCycle);
+    for (int64_t burst = 0; core.job->moves_data && burst < b.count; ++burst, to += b.target_pitch) {
+        for (int64_t at = 0; at < b.bytes; at += b.item_bytes) std::memcpy(to + at, &value, b.item_bytes);
+    }
+}
+
+}  // namespace mhclab

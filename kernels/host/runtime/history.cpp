@@ -1,0 +1,61 @@
+#include "history.h"
+
+namespace mhclab {
+
+// About 250 MB. Past it the record starts again, so a race between accesses that far apart goes unseen.
+constexpr size_t kMostStretches = 2'000'000;
+
+History::History(const Job& job) : job(job) {
+    for (const Buffer& buffer : job.buffers) workspaces.emplace_back(buffer.scratch ? buffer.bytes : 0, kNeverWritten);
+}
+
+History::Stretches::iterator History::cover(uintptr_t start, uintptr_t end) {
+    if (stretches.size() > kMostStretches) stretches.clear();
+    const auto split = [&](Stretches::iterator whole, uintptr_t at) {
+        const auto rest = stretches.emplace_hint(std::next(whole), at, whole->second);
+        whole->second.end = at;
+        return rest;
+    };
+    auto next = stretches.lower_bound(start);
+    if (next != stretches.begin() && std::prev(next)->second.end > start) next = split(std::prev(next), start);
+    Stretches::iterator first;
+    for (uintptr_t at = start; at < end; at = next++->second.end) {
+        if (next == stretches.end() || next->first > at) {
+            next =
+                stretches.emplace_hint(next, at, Stretch{next == stretches.end() ? end : std::min(end, next->first)});
+        } else if (next->second.end > end) {
+            split(next, end);
+        }
+        if (at == start) first = next;
+    }
+    return first;
+}
+
+uint16_t History::number(const Call& call) {
+    const auto [entry, fresh] = numbers.try_emplace({call.site.line, call.site.file, call.name}, calls.size());
+    if (fresh) calls.push_back(call);
+    return entry->second;
+}
+
+Tag History::tag_for(const Origin& origin) {
+    constexpr size_t kMostOrigins = 254;
+    size_t index = 0;
+    while (index < origins.size() && index + 1 < kMostOrigins && origins[index].call != origin.call) ++index;
+    if (index == origins.size()) origins.emplace_back();
+    origins[index] = origin;
+    return kNeverWritten + 1 + index;
+}
+
+Tag* History::tags(const Buffer& buffer, uintptr_t address) {
+    return buffer.scratch ? workspaces[&buffer - job.buffers.data()].data() + (address - buffer.start) : nullptr;
+}
+
+void run_checked(Job job) {
+    History history(job);
+    job.history = &history;
+    job.foreign = true;
+    job.threads = 1;
+    run(job);
+}
+
+}  // namespace mhclab

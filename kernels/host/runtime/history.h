@@ -1,0 +1,66 @@
+// What the cores of a checked launch share: who last touched each byte of global memory, and which bytes are undefined.
+#pragma once
+
+#include <map>
+#include <tuple>
+
+#include "access.h"
+#include "job.h"
+#include "signal.h"
+
+namespace mhclab {
+
+// One access, as it is remembered. A tick of 0 stands for none.
+struct Mark {
+    uint32_t tick = 0;
+    uint16_t call = 0;
+    Pipe pipe = Pipe::S;
+    Access access = Access::Read;
+};
+
+class History {
+  public:
+    struct Visit {
+        Mark mark;
+        uint32_t core = 0;
+    };
+    // Bytes with one past. Two readers are enough: a writer is one core, so it meets the other.
+    struct Stretch {
+        uintptr_t end;
+        Visit write{}, read{}, read_elsewhere{};
+        std::shared_ptr<const VectorClock> released{};  // what a scalar writer had finished
+    };
+    using Stretches = std::map<uintptr_t, Stretch>;
+
+    // Where undefined bytes were first read.
+    struct Origin {
+        uint16_t call;
+        const char* memory;
+        int64_t address;
+    };
+
+    explicit History(const Job&);
+
+    // The first of the stretches that exactly cover these bytes.
+    Stretches::iterator cover(uintptr_t start, uintptr_t end);
+
+    uint16_t number(const Call&);
+    const Call& call(uint16_t number) const { return calls[number]; }
+
+    Tag tag_for(const Origin&);
+    const Origin& origin(Tag tag) const { return origins[tag - kNeverWritten - 1]; }
+    Tag* tags(const Buffer&, uintptr_t address);  // null unless it is a workspace
+
+    uint64_t accesses = 0;  // other than to wait for a flag
+    bool noted_filling = false;
+
+  private:
+    const Job& job;
+    Stretches stretches;
+    std::vector<Call> calls;
+    std::map<std::tuple<int, const char*, const char*>, uint16_t> numbers;
+    std::vector<Origin> origins;
+    std::vector<std::vector<Tag>> workspaces;
+};
+
+}  // namespace mhclab

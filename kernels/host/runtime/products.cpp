@@ -1,0 +1,135 @@
+#include "products.h"
+
+#include "rounding.h"
+
+namespace mhclab {
+namespace {
+
+constexpr int64_t kSide = 16, kSumBytes = 4;
+
+// In bytes: where a row's or a column's block of `depth` elements starts. A is Zz, or one plain row; B is Zn; C is Nz.
+int64_t a_block(const Product& p, const ProductShape& s, int64_t row, int64_t block) {
+    return p.m == 1 ? block * kBlockBytes : (row / kSide * s.a_k + block) * kFractalBytes + row % kSide * kBlockBytes;
+}
+int64_t b_block(const ProductShape& s, int64_t col, int64_t block) { return (block * s.n * kSide + col) * kBlockBytes; }
+int64_t c_element(const ProductShape& s, int64_t row, int64_t col) {
+    return ((col / kSide * s.m * kSide + row) * kSide + col % kSide) * kSumBytes;
+}
+
+template <class T>
+T read(const uint8_t* at) {
+    T value;
+    std::memcpy(&value, at, sizeof value);
+    return value;
+}
+
+template <class Sum>
+Sum element(const uint8_t* block, int64_t index, Type type) {
+    if constexpr (one_of<Sum, float>) return read<float>(block + index * sizeof(float));
+    return type == Type::I8 ? int8_t(block[index]) : int8_t(block[index / 2] << (index % 2 ? 0 : 4)) >> 4;
+}
+
+// Integer sums are unsigned here, so that they wrap.
+template <class Sum>
+void multiply_as(uint8_t* c, const uint8_t* a, const uint8_t* b, const uint8_t* indices, const Product& p) {
+    const ProductShape s(p);
+    const int64_t cols = s.n * kSide;
+    std::vector<Sum> right(round_up(p.k, 4) * cols), sums(cols);
+    for (int64_t k = 0; k < (p.sparse ? p.k / 2 : p.k); ++k) {
+        for (int64_t col = 0; col < cols; ++col) {
+            const int64_t block = b_block(s, col, k / s.depth), at = block + k % s.depth;
+            // Of each four rows, the first that is kept is one of 0 to 2, and the second one of 1 to 3.
+            const int64_t row = p.sparse ? k / 2 * 4 + k % 2 + std::min(2, indices[at / 4] >> at % 4 * 2 & 3) : k;
+            right[row * cols + col] += element<Sum>(b + block, k % s.depth, p.type);
+        }
+    }
+    for (int64_t row = 0; row < p.m; ++row) {
+        for (int64_t col = 0; col < cols; ++col) sums[col] = p.accumulate ? read<Sum>(c + c_element(s, row, col)) : 0;
+        for (int64_t k = 0; k < p.k; ++k) {
+            const Sum left = element<Sum>(a + a_block(p, s, row, k / s.depth), k % s.depth, p.type);
+            for (int64_t col = 0; col < cols; ++col) sums[col] += left * right[k * cols + col];
+        }
+        for (int64_t col = 0; col < cols; ++col) std::memcpy(c + c_element(s, row, col), &sums[col], kSumBytes);
+    }
+}
+
+// The scale keeps 10 bits of its fraction. Above it are a shift, whether to shift, a 9-bit offset and a sign.
+float quantised(const uint8_t* sum, uint64_t packed, const Drain& d) {
+    const int shift = (packed >> 32 & 15) + 1;
+    const int32_t whole =
+        packed >> 36 & 1 ? std::clamp(read<int32_t>(sum) >> shift, -32768, 32767) : read<int32_t>(sum);
+    const float value = d.source_type == Type::I32 ? float(whole) : read<float>(sum);
+    const float scaled = d.relu && value < 0 ? 0 : value * bit_cast<float>(uint32_t(packed & 0xffffe000));
+    if (d.type == Type::F16) return scaled;
+    const int offset = int16_t(packed >> 37 << 7) >> 7;
+    const int result = std::clamp<int>(round_to<int16_t>(double(scaled), Rounding::Even), -256, 255) + offset;
+    return packed >> 46 & 1 ? std::clamp(result, -128, 127) : std::clamp(result, 0, 255);
+}
+
+}  // namespace
+
+ProductShape::ProductShape(const Product& p)
+    : depth(kBlockBytes * 8 / bits_of(p.type)),
+      m(ceil_div(p.m, kSide)),
+      n(ceil_div(p.n, kSide)),
+      a_k(ceil_div(p.k_aligned ? round_up(p.k, kSide) : p.k, depth)),
+      b_k(ceil_div(p.sparse ? p.k / 2 : p.k, depth)) {}
+
+void multiply_plainly(uint8_t* c, const uint8_t* a, const uint8_t* b, const uint8_t* indices, const Product& p) {
+    p.type == Type::F32 ? multiply_as<float>(c, a, b, indices, p) : multiply_as<uint32_t>(c, a, b, indices, p);
+}
+
+void spread_bias(uint8_t* c, const uint8_t* bias, const Product& p) {
+    const ProductShape s(p);
+    for (int64_t col = 0; col < s.n * kSide; col += kSide) {
+        for (int64_t row = 0; row < p.m; ++row)
+            std::memcpy(c + c_element(s, row, col), bias + col * kSumBytes, kSide * kSumBytes);
+    }
+}
+
+void carry_product_tags(Tag* c, const Tag* a, const Tag* b, const Product& p) {
+    const ProductShape s(p);
+    const auto along = [&](int64_t k, auto block_at) {
+        Tag tag = kDefined;
+        for (int64_t block = 0; block * s.depth < k; ++block) {
+            tag = std::max(
+                tag, worst(block_at(block), ceil_div(std::min(s.depth, k - block * s.depth) * kBlockBytes, s.depth)));
+        }
+        return tag;
+    };
+    std::vector<Tag> rows(p.m);
+    for (int64_t row = 0; row < p.m; ++row)
+        rows[row] = along(p.k, [&](int64_t block) { return a + a_block(p, s, row, block); });
+    for (int64_t first = 0; first < s.n * kSide; first += kSide) {
+        std::array<Tag, kSide * kSumBytes> columns;
+        for (int64_t col = 0; col < kSide; ++col) {
+            const Tag tag =
+                along(p.sparse ? p.k / 2 : p.k, [&](int64_t block) { return b + b_block(s, first + col, block); });
+            std::fill_n(&columns[col * kSumBytes], kSumBytes, tag);
+        }
+        for (int64_t row = 0; row < p.m; ++row) {
+            Tag* const out = c + c_element(s, row, first);
+            const Tag own = rows[row], kept = p.accumulate ? 0xff : 0;
+            for (size_t at = 0; at < columns.size(); ++at)
+                out[at] = std::max(std::max(own, columns[at]), Tag(out[at] & kept));
+        }
+    }
+}
+
+void convert_row(const Core& core, uint8_t* target, Tag* tags, const uint8_t* source, const uint8_t* scales,
+                 const Drain& d, int row, int first, int count) {
+    const int item = size_of(d.type);
+    for (int col = first; col < first + count; ++col, target += item, tags += item) {
+        const uint8_t* sum = source + col / kSide * d.source_block_pitch + (row * kSide + col % kSide) * kSumBytes;
+        const uint8_t* scale = scales ? scales + col * sizeof d.scale : nullptr;
+        uint32_t bits = read<uint32_t>(sum);
+        if (d.relu && bits >> 31) bits = 0;
+        const float real =
+            d.quantised ? quantised(sum, scale ? read<uint64_t>(scale) : d.scale, d) : bit_cast<float>(bits);
+        if (item < 4) bits = item == 1 ? int(real) : d.type == Type::F16 ? half(real).bits : bfloat16_t(real).bits;
+        std::memcpy(target, &bits, item);
+        if (core.checker) std::memset(tags, std::max(*core.tags(sum), scale ? *core.tags(scale) : kDefined), item);
+    }
+}
+
+}  // namespace mhclab

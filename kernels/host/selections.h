@@ -1,0 +1,49 @@
+// The vector instructions that compare, choose or move elements, beside those of instructions.h.
+#pragma once
+
+#include "instructions.h"
+
+namespace mhclab {
+
+enum class Relation : uint8_t { Less, Greater, Equal, LessOrEqual, GreaterOrEqual, Unequal };
+
+// One bit for each element. Without a second operand it compares with the scalar; without a target, the bits go to
+// the core's compare register.
+void compare(const Call&, Relation, const Extent&, const Local& target, const Operand& first, const Operand& second,
+             Scalar);
+void move_compare_register(const Call&, const Local&, bool into_register);
+
+struct Choice {
+    Local bits;         // the compare register, if there is none
+    bool same_bits;     // every repeat uses the first repeat's
+    uint32_t fallback;  // the bits of the scalar, for a missing second operand
+};
+void select(const Call&, const Choice&, const Extent&, const Operand& target, const Operand& first,
+            const Operand& second);
+
+void count_up(const Call&, const Extent&, const Operand& target, Scalar first);
+
+// Each offset, in bytes, names an element of the source, or with `blocks` a whole block.
+void gather(const Call&, const Extent&, const Operand& target, const Local& source, const Local& offsets, bool blocks);
+
+struct Sieve {
+    int64_t repeats, lanes;
+    uint8_t pattern;  // repeated along the lanes, if there are no bits
+    Local bits;
+    int bits_stride;
+};
+int64_t compact(const Call&, const Local& target, const Operand& source, const Sieve&);
+
+// `count` matrices, one after the other.
+void transpose(const Call&, const Local& target, const Local& source, int item_bytes, int64_t count, int64_t rows,
+               int64_t cols);
+
+// Sixteen source blocks are the rows of a matrix, and sixteen target blocks take its columns.
+struct BlockLists {
+    Local targets[16], sources[16];
+    int item_bytes, repeats, target_stride, source_stride;
+    bool upper_target, upper_source;  // which half of a block, for 8-bit elements
+};
+void transpose_blocks(const Call&, const BlockLists&);
+
+}  // namespace mhclab

@@ -1,0 +1,63 @@
+// The registers by which one instruction sets up later ones, and what a kernel can ask for besides computing.
+#pragma once
+
+#include "instructions.h"
+
+namespace mhclab {
+
+enum class Atomic : uint8_t { None, Add, Max, Min };
+
+// The picture that a 3D load reads. Its padding is left, right, top and bottom.
+struct Picture {
+    int height = 0, width = 0;
+    uint8_t padding[4] = {};
+};
+
+struct Settings {
+    Atomic atomic = Atomic::None;
+    Type atomic_type = Type::F32;
+    bool pad_value_set = false;
+    uint64_t pad_value = 0;
+    float dequantise_scale = 1;
+    uint8_t compared[16] = {}, compared_tag = 0;  // one bit for each lane of a repeat
+    bool polls = false;                           // it has cleaned its data cache, as one that waits for a flag must
+
+    uint64_t drain_scale = 0;
+    Local drain_scales;
+    int matrices = 1, source_matrix_stride = 0, target_matrix_stride = 0;
+
+    Picture pictures[2];
+    uint64_t picture_padding = 0;
+    int64_t boundary = 0;
+    int load_repeats = 1, load_repeat_stride = 0;
+    bool load_repeats_across = false;
+};
+Settings& settings();
+
+// ---- Flags in global memory. What the writer had finished before, the reader may then use.
+
+void read_flag(const Call&, const Global&, void* value, int bytes);
+void wait_for_flag(const Call&, const Global&, int32_t least, int32_t most);
+
+// Several blocks may do this to the same bytes.
+void fill_global(const Call&, const Global&, int64_t bytes, uint64_t value, int item_bytes);
+
+// ---- Debugging
+
+struct Printed {
+    enum { Signed, Unsigned, Real, Text } kind;
+    union {
+        int64_t whole;
+        double real;
+        const char* text;
+    };
+};
+void print(const char* format, const Printed* values, int count);
+[[noreturn]] void fail_assertion(const Call&, const char* condition, const char* format, const Printed*, int count);
+void dump(const Call&, uint32_t label, const void* elements, Type, int64_t count, int64_t per_line);
+void dump(const Call&, uint32_t label, const Local&, Type, int64_t count, int64_t per_line);
+
+// Of a 50 MHz counter. Only the sim's advances.
+int64_t system_cycle();
+
+}  // namespace mhclab

@@ -1,0 +1,45 @@
+"""Building device code against mhclab's kernel_operator.h."""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+
+from mhclab import paths
+from mhclab.custom.diagnostics import CompileError, digest_errors
+from mhclab.devices import builds, host
+
+HEADERS = paths.KERNELS / "host"
+# As on the chip, a product is never fused with a sum, and pointers of different types may name the same memory.
+FLAGS = ("-std=c++17", "-O1", "-w", "-Wno-narrowing", "-ffp-contract=off", "-fno-strict-aliasing", "-fwrapv", "-pipe")
+FLAGS_TO_LINK = ("-shared", "-fPIC", "-fvisibility=hidden", "-Wl,--no-undefined", "-Wl,-Bsymbolic")
+
+
+@cache
+def _headers_digest() -> str:
+    return builds.digest(*sorted(HEADERS.glob("*.h")), *sorted(HEADERS.glob("api/*.h")))
+
+
+def build(source: Path, text: str, defines: Sequence[str], exports: Mapping[str, str]) -> Path:
+    """The library that exports each C++ function under its symbol. `source` is only named in errors."""
+    lines = ['#include "kernel_operator.h"', '#include "entry.h"', text, '#line 1 "<template arguments>"']
+    lines += [f"MHCLAB_EXPORT_AS({symbol}, {function})" for symbol, function in exports.items()]
+    whole = "\n".join(lines) + "\n"
+    command = [*builds.host_compiler(), *FLAGS, *FLAGS_TO_LINK, f"-I{HEADERS}", *(f"-D{each}" for each in defines)]
+    compiler = shutil.which(command[0])
+
+    def compile_in(folder: Path) -> Path:
+        (folder / "kernel.cpp").write_text(whole, encoding="utf-8")
+        files = [folder / "kernel.cpp", "-o", folder / "kernel.so", host.RUNTIME, f"-Wl,-rpath,{host.RUNTIME.parent}"]
+        try:
+            builds.run_tool("compile a kernel", [*command, *files])
+        except builds.BuildError as error:
+            if compiler is None:
+                raise
+            raise CompileError(digest_errors(source, str(error))) from None
+        return folder / "kernel.so"
+
+    key = builds.digest(
+        whole, command, _headers_digest(), str(host.RUNTIME), compiler and Path(compiler).stat().st_mtime
+    )
+    return builds.cached("kernels", key, compile_in)

@@ -1,0 +1,175 @@
+"""Making one call of a user's kernel, in a process of its own."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mhclab import arguments, devices
+from mhclab.chips import ChipSpec
+from mhclab.custom.diagnostics import explained
+from mhclab.custom.stand_ins import StandIn
+from mhclab.devices import Device, DeviceSpec, Sim, host, isolation
+from mhclab.devices.launch import Kernel, Launch, Workspace
+from mhclab.devices.signatures import Parameter
+from mhclab.dtypes import spelled
+from mhclab.errors import KernelError
+from mhclab.ops.tensors import Tensor
+from mhclab.profiling import Profile
+from mhclab.units import format_time
+
+Array = np.ndarray[Any, Any]
+TIMEOUT_SECONDS = 30.0
+_FLOATS = {"float": "float32", "half": "float16", "bfloat16_t": "bfloat16"}
+
+
+def argument(name: str, parameter: Parameter, value: Any) -> Any:
+    """The value as a launch takes it. A kernel sees only an address, so what it would misread is refused here."""
+    if value is None or isinstance(value, StandIn | Workspace) or not hasattr(value, "ndim"):
+        return value
+    if not parameter.pointer and not value.ndim and not isinstance(value, np.void):
+        return value.item()
+    tensor = Tensor(name, value, [spelled(value.dtype)])
+    if tensor.card is not None:
+        raise TypeError(f"{name} is on a card, and your kernel runs in a process of its own: pass {name}.cpu()")
+    if not tensor.is_dense():
+        raise ValueError(f"{name} must be contiguous and in the host's byte order: pass a copy that is")
+    if tensor.data.dtype.hasobject or tensor.dtype == "float64":
+        raise TypeError(
+            f"{name} is {tensor.dtype}, which the chip does not have: use float32, float16 or an integer type"
+        )
+    wanted = _FLOATS.get(parameter.type.rstrip("*"))
+    if wanted and parameter.pointer and tensor.dtype in _FLOATS.values() and tensor.dtype != wanted:
+        raise TypeError(f"{name} must be {wanted}, as the kernel declares it, not {tensor.dtype}")
+    return tensor.data
+
+
+@dataclass(frozen=True)
+class Run:
+    """One launch that has ended. Its outputs are in the arrays that it was given."""
+
+    kernel: str
+    blocks: int
+    device: str
+    source: str  # "measured" or "simulated"
+    time_us: float  # without the checks
+    checked: bool
+    profile: Profile | None = field(default=None, repr=False)  # on the sim
+
+    def __repr__(self) -> str:
+        checks = "all checks passed" if self.checked else "not checked"
+        return f"{self.kernel}[{self.blocks}]: {format_time(self.time_us)} {self.source} on {self.device}; {checks}"
+
+
+class _Slice(NamedTuple):
+    """An array, as a part of one of the regions of memory that are sent to the child."""
+
+    region: int
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Call:
+    """A kernel with its blocks and arguments."""
+
+    kernel: Kernel
+    blocks: int
+    arguments: tuple[Any, ...]
+    names: tuple[str, ...]
+
+    def run(
+        self,
+        device: DeviceSpec = None,
+        chip: ChipSpec = None,
+        check: bool = True,
+        timeout: float | None = TIMEOUT_SECONDS,
+    ) -> Run:
+        if stand_ins := [
+            name for name, value in zip(self.names, self.arguments, strict=True) if isinstance(value, StandIn)
+        ]:
+            raise TypeError(f"{stand_ins[0]} must be an array: Input and Output are for the calls of an operator")
+        if timeout is not None and not (isinstance(timeout, int | float) and timeout > 0):
+            raise ValueError(f"timeout must be a positive number of seconds or None, not {timeout!r}")
+        chosen, check = devices.get(device, chip), arguments.flag("check", check)
+        arrays = {at: value for at, value in enumerate(self.arguments) if isinstance(value, np.ndarray)}
+        regions, slices = _regions(arrays)
+        outputs = tuple(at for at, array in arrays.items() if array.flags.writeable)
+        values: Any = tuple(slices.get(at, value) for at, value in enumerate(self.arguments))
+        launch = Launch(self.kernel, self.blocks, values, outputs, chosen.chip, checked=check)
+        try:
+            if chosen.name.startswith("npu"):  # a first build with CANN may outlast any timeout
+                isolation.call(chosen.prepare, launch)
+            results, time_us = isolation.call(_make, chosen, launch, regions, timeout=timeout)
+            profile = Profile.of(_on(launch, regions), chosen) if isinstance(chosen, Sim) else None
+        except (isolation.Crashed, isolation.TimedOut) as error:
+            raise type(error)(f"{self.kernel.name}: {error}") from None
+        except (KernelError, TypeError, ValueError) as error:
+            raise explained(error, self.names) from None
+        for at in outputs:
+            _bytes(arrays[at])[:] = results[slices[at].region][slices[at].start : slices[at].end]
+        return Run(
+            self.kernel.name,
+            self.blocks,
+            chosen.name,
+            chosen.source,
+            profile.time_us if profile else time_us,
+            check,
+            profile,
+        )
+
+
+def _bytes(array: Array) -> Array:
+    return np.asarray(array).reshape(-1).view(np.uint8)
+
+
+def _regions(arrays: dict[int, Array]) -> tuple[list[Array], dict[int, _Slice]]:
+    """Arrays that share memory here must share it in the child too."""
+    groups: list[list[int]] = []
+    starts = {at: array.ctypes.data for at, array in arrays.items()}
+    end = 0
+    for at in sorted(arrays, key=starts.__getitem__):
+        if starts[at] >= end:
+            groups.append([])
+        groups[-1].append(at)
+        end = max(end, starts[at] + arrays[at].nbytes)
+    regions, slices = [], {}
+    for group in groups:
+        for at in group:
+            offset = starts[at] - starts[group[0]]
+            slices[at] = _Slice(len(regions), offset, offset + arrays[at].nbytes)
+        if len(group) == 1:
+            regions.append(_bytes(arrays[group[0]]))
+            continue
+        regions.append(np.empty(max(slices[at].end for at in group), np.uint8))
+        for at in group:
+            regions[-1][slices[at].start : slices[at].end] = _bytes(arrays[at])
+    return regions, slices
+
+
+def _on(launch: Launch, regions: Sequence[Array]) -> Launch:
+    values = (
+        regions[each.region][each.start : each.end] if type(each) is _Slice else each for each in launch.arguments
+    )
+    return replace(launch, arguments=tuple(values))
+
+
+def _make(device: Device, launch: Launch, regions: Sequence[Array]) -> tuple[list[Array], float]:
+    """In the child: the results, and a real device's time. That is taken apart, on the inputs as they were given."""
+    on_card = device.name.startswith("npu")
+    if on_card and launch.checked:  # a card has no checker
+        host.compute(_on(launch, [region.copy() for region in regions]))
+    results = [region.copy() for region in regions]
+    device.run(_on(launch, results))
+    if isinstance(device, Sim):
+        return results, math.nan
+    if on_card:
+        with device.timer(_on(launch, regions), "cold") as sample:
+            return results, sample()
+    request = host.request(_on(launch, regions))
+    start = time.perf_counter_ns()
+    request.compute(host.threads())
+    return results, (time.perf_counter_ns() - start) / 1000

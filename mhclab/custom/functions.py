@@ -1,0 +1,240 @@
+"""What `compile_kernel` returns: a file's `__global__` functions, ready to call."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+
+from mhclab import arguments
+from mhclab.chips import ChipSpec
+from mhclab.custom import calls, tiling
+from mhclab.custom.calls import Call, Run
+from mhclab.custom.program import Program
+from mhclab.custom.source import Defines, Source, cpp, define_list, locate
+from mhclab.devices import DeviceSpec
+from mhclab.devices.launch import Kind
+from mhclab.devices.signatures import Parameter, Signature, split_instance
+from mhclab.ops.built_in import MOST_BLOCKS
+
+
+class Kernels:
+    """The kernels of one file, as attributes. `kernels["space::add<half, 8>"]` names any of them in full."""
+
+    def __init__(self, source: Source, given_tiling: Any, tiling_key: int | None, kind: Kind | None) -> None:
+        self._source, self._key, self._kind = source, tiling_key, kind
+        self._tiling = None if given_tiling is None else tiling.describe(given_tiling)
+        self._first = Program(source, self._tiling, tiling_key, kind)
+        self._programs = {(None, tiling_key): self._first}
+        self._keyed = tiling_key is None and not any(each.startswith("TILING_KEY_VAR") for each in source.defines)
+        self._keyed &= any(re.search(rb"TILING_KEY_(IS|VAR)", path.read_bytes()) for path in self._first.files)
+        if self._first.tiling or not re.search(r"\bGET_TILING_DATA\b", self._first.text):
+            self._program(None, (self._first.keys or [0])[0] if self._keyed else None).build()
+
+    def _program(self, struct: tiling.Tiling | None, key: int | None) -> Program:
+        which = struct and struct.definition, self._key if key is None else key
+        if which not in self._programs:
+            self._programs[which] = Program(self._source, struct or self._tiling, which[1], self._kind)
+        return self._programs[which]
+
+    def _names(self) -> dict[str, Signature]:
+        found = self._first.signatures
+        short = [each.name for each in found.values()]
+        return {each.name: each for each in found.values() if short.count(each.name) == 1} | found
+
+    def __getitem__(self, name: str) -> "Function":
+        if not isinstance(name, str):
+            raise TypeError(
+                f"name the kernel before its blocks, as in kernels.{next(iter(self._names()))}[{name}](...)"
+            )
+        base, template_arguments = split_instance(name)
+        if base not in self._names():
+            raise KeyError(
+                f"{self._source.path.name} has no kernel {base!r}: {arguments.suggestion(base, self._names())}"
+            )
+        function = Function(self, self._names()[base])
+        return function.of(*template_arguments) if "<" in name else function
+
+    def __getattr__(self, name: str) -> "Function":
+        if name.startswith("_"):
+            raise AttributeError(name)
+        try:
+            return self[name]
+        except KeyError as error:
+            raise AttributeError(*error.args) from None
+
+    def __iter__(self) -> Any:
+        return iter(self._first.signatures)
+
+    def __dir__(self) -> list[str]:
+        return [name for name in self._names() if name.isidentifier()]
+
+    def __repr__(self) -> str:
+        return "\n".join(repr(self[name]) for name in self)
+
+
+@dataclass(frozen=True, repr=False)
+class Function:
+    """One kernel. `function[blocks](arguments)` runs it, as `function<<<blocks>>>(arguments)` would."""
+
+    kernels: Kernels
+    signature: Signature
+    template_arguments: tuple[str, ...] | None = None
+    blocks: int | None = None
+
+    @property
+    def kind(self) -> Kind:
+        return self.kernels._first.kind(self.signature)
+
+    @property
+    def instances(self) -> list["Function"]:
+        """Of a template: those that the file's own host code launches."""
+        outline = self.kernels._first.views["vector"].outline
+        return [self.of(*each) for each in outline.launched_instances(self.signature.name)]
+
+    def of(self, *template_arguments: Any) -> "Function":
+        """An instance of a template, from numbers, dtypes and C++ text."""
+        if not self.signature.template:
+            raise TypeError(f"{self.signature.name} is not a template")
+        return replace(self, template_arguments=tuple(map(cpp, template_arguments)))
+
+    def __getitem__(self, blocks: int) -> "Function":
+        return replace(self, blocks=arguments.size("blocks", blocks, most=MOST_BLOCKS))
+
+    def __call__(
+        self,
+        /,
+        *values: Any,
+        device: DeviceSpec = None,
+        chip: ChipSpec = None,
+        check: bool = True,
+        timeout: float | None = calls.TIMEOUT_SECONDS,
+        **named: Any,
+    ) -> Run:
+        """Run the kernel on these arrays, in place. If it fails, they are left as they were."""
+        return self.bind(*values, **named).run(device, chip, check, timeout)
+
+    def bind(self, /, *values: Any, tiling_key: int | None = None, **named: Any) -> Call:
+        """The same call, not yet made: what an `operator` returns."""
+        name, parameters = self.signature.name, self.signature.parameters
+        if self.blocks is None:
+            raise TypeError(f"give the number of blocks first, as in {name}[8](...)")
+        names = [each.name or f"_{position}" for position, each in enumerate(parameters)]
+        given = self._by_name(names, values, named)
+        position = self._tiling_position(names)
+        program = self.kernels._first
+        struct = None
+        if program.tiling is None and position is not None and "GET_TILING_DATA" in program.words(self.signature):
+            struct = tiling.describe(given[position])
+        program = self.kernels._program(struct, self._key(tiling_key))
+        kernel = program.kernel(self.signature, self._instance())
+        for index, value in enumerate(given):
+            if isinstance(value, Mapping | bytes | bytearray | np.void) or (index == position and _has_fields(value)):
+                given[index] = tiling.pack(names[index], value, _layout(program, parameters[index], value))
+        return Call(kernel, self.blocks, tuple(map(calls.argument, names, parameters, given)), tuple(names))
+
+    def _by_name(self, names: list[str], values: Sequence[Any], named: dict[str, Any]) -> list[Any]:
+        position, defaults = self._tiling_position(names), self.kernels._first.tiling
+        if position is not None:
+            if "tiling" in named:
+                named[names[position]] = named.pop("tiling")
+            elif defaults and defaults.values is not None and len(values) + len(named) == len(names) - 1:
+                named.setdefault(names[position], defaults.values)
+        arguments.refuse_unknown(f"{self.signature.name} has no parameter", named, names)
+        free = [name for name in names if name not in named]
+        if len(values) != len(free):
+            raise TypeError(
+                f"{self.signature.name} takes {len(names)} arguments ({', '.join(names)}), "
+                f"not {len(values) + len(named)}"
+            )
+        named |= dict(zip(free, values, strict=True))
+        return [named[name] for name in names]
+
+    def _tiling_position(self, names: list[str]) -> int | None:
+        read = re.findall(r"\bGET_TILING_DATA\w*\s*\([^()]*,\s*(\w+)\s*\)", self.kernels._first.text)
+        likely = [at for at, name in enumerate(names) if name in read or "tiling" in name.lower()]
+        return likely[-1] if likely else None
+
+    def _key(self, key: int | None) -> int | None:
+        keys = self.kernels._first.keys
+        if key is None and self.kernels._keyed:
+            if len(keys) == 1 or not self.kernels._first.words(self.signature) & {"TILING_KEY_IS", "TILING_KEY_VAR"}:
+                return (keys or [0])[0]
+            choices = f": it tests for {', '.join(map(str, keys))}" if keys else ""
+            raise TypeError(f"{self.signature.name} needs tiling_key={choices}")
+        if key is not None:
+            key = arguments.size("tiling_key", key, 0, 2**64 - 1)
+        self.kernels._first.require_known_key(self.kernels._key if key is None else key)
+        return key
+
+    def _instance(self) -> tuple[str, ...]:
+        if self.template_arguments is not None or not self.signature.template:
+            return self.template_arguments or ()
+        instances = self.instances
+        if len(instances) == 1:
+            return instances[0]._instance()
+        if not instances and all(each.default for each in self.signature.template):
+            return ()
+        examples = [each._instance() for each in instances] or [tuple(each.name for each in self.signature.template)]
+        choices = " or ".join(f"{self.signature.name}.of({', '.join(map(repr, each))})" for each in examples)
+        raise TypeError(f"{self.signature.name} is a template: choose an instance, as in {choices}")
+
+    def __repr__(self) -> str:
+        signature = self.signature
+        template = self.template_arguments or [each.name for each in signature.template]
+        name = signature.qualified_name + (f"<{', '.join(template)}>" if template else "")
+        parameters = ", ".join(
+            f"{each.type} {each.name}".replace("uint8_t*", "GM_ADDR") for each in signature.parameters
+        )
+        return f"{name}[{self.blocks or 'blocks'}]({parameters})  # {self.kind}"
+
+
+def _has_fields(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and bool(value.dtype.names) and value.size == 1
+
+
+def _layout(program: Program, parameter: Parameter, value: Any) -> tiling.DType | None:
+    """Of the struct that a parameter holds or points to. Without fields to match, none is needed."""
+    known = program.tiling
+    if known and known.dtype is not None and parameter.type == "uint8_t*":
+        return known.dtype
+    if not isinstance(value, Mapping):
+        return None
+    struct = parameter.type.rstrip("*&")
+    if struct == "uint8_t":
+        named = re.search(r"\bGET_TILING_DATA\w*_WITH_STRUCT\s*\(\s*([\w:]+)", program.text)
+        if not (known or named):
+            raise TypeError(f"{parameter.name} is a dict, but of which struct? Name it in compile_kernel(tiling=...)")
+        struct = known.struct if known else named[1]  # type: ignore[index]
+    return tiling.layout(struct, program.text)
+
+
+def compile_kernel(
+    source: str | Path,
+    defines: Defines = None,
+    *,
+    tiling: Any = None,
+    tiling_key: int | None = None,
+    includes: Sequence[str | Path] | str | Path = (),
+    kind: Kind | None = None,
+    name: str = "kernel.cpp",
+    first_line: int = 1,
+) -> Kernels:
+    """Build the AscendC in a file or a string. Builds are kept, under a name that covers all that went into them.
+
+    `defines` are macros, such as {"DTYPE_X": "half"}, and `includes` are folders with headers. `tiling` describes
+    the struct that GET_TILING_DATA reads. `kind` ("vector", "cube", "mixed" or "mixed_1_1") overrides what the source says.
+    `name` and `first_line` are how errors refer to a string.
+    """
+    path, nearby = locate(source, name, first_line)
+    folders = [
+        Path(each).expanduser().resolve() for each in ([includes] if isinstance(includes, str | Path) else includes)
+    ]
+    if missing := [folder for folder in folders if not folder.is_dir()]:
+        raise FileNotFoundError(f"includes must be folders, and {missing[0]} is not one")
+    if tiling_key is not None:
+        tiling_key = arguments.size("tiling_key", tiling_key, 0, 2**64 - 1)
+    chosen: Any = kind and arguments.choice("kind", kind, get_args(Kind))
+    return Kernels(Source(path, define_list(defines), (*folders, *nearby)), tiling, tiling_key, chosen)

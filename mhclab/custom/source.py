@@ -1,0 +1,132 @@
+"""A user's AscendC file, as each kind of core sees it."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from mhclab import paths
+from mhclab.custom.declarations import Outline
+from mhclab.custom.diagnostics import CompileError, digest_errors
+from mhclab.devices import builds
+from mhclab.devices.signatures import Signature, parse, preprocess
+from mhclab.dtypes import spelled
+from mhclab.files.documents import write_text
+
+Core = Literal["vector", "cube"]
+Defines = Mapping[str, Any] | Sequence[str] | str | None
+LARGEST_SOURCE_BYTES = 8 * 2**20
+
+_CORE_MACROS = {"vector": ("__DAV_C220_VEC__", "__DAV_VEC__"), "cube": ("__DAV_C220_CUBE__", "__DAV_CUBE__")}
+# Headers that only CANN or a host library has. Kernels get what they need of them from kernel_operator.h.
+_NOT_NEEDED = re.compile(
+    r"(?!\.)[^/]+/.*|(kernel_|acl|tikicpulib|cpu_debug|data_utils|securec|Python).*|cassert|assert\.h"
+)
+_NUMBER_TYPES = {"float32": "float", "float16": "half", "bfloat16": "bfloat16_t", "bool": "bool"}
+_NUMBER_TYPES |= {f"{sign}int{bits}": f"{sign}int{bits}_t" for sign in ("", "u") for bits in (8, 16, 32, 64)}
+
+
+def cpp(value: Any) -> str:
+    """A number, a dtype or text, as C++ spells it."""
+    if isinstance(value, bool | np.bool_):
+        return str(value).lower()
+    if isinstance(value, int | float | np.number):
+        return str(value)
+    if isinstance(value, str):
+        return _NUMBER_TYPES.get(spelled(value), value) if value.islower() else value
+    if spelled(value) not in _NUMBER_TYPES:
+        raise TypeError(f"{value!r} has no C++ spelling: give a number, a dtype or text")
+    return _NUMBER_TYPES[spelled(value)]
+
+
+def define_list(defines: Defines) -> tuple[str, ...]:
+    """NAME=VALUE for each, from a mapping, a list, or text with spaces between them."""
+    if isinstance(defines, Mapping):
+        found = [name if value is None else f"{name}={cpp(value)}" for name, value in defines.items()]
+    else:
+        found = [
+            str(each).removeprefix("-D") for each in (defines.split() if isinstance(defines, str) else defines or ())
+        ]
+    for define in found:
+        if not re.fullmatch(r"[A-Za-z_]\w*(\([\w\s,.]*\))?(=[^\r\n]*)?", define):
+            raise ValueError(f"defines must each be NAME or NAME=VALUE on one line, not {define!r}")
+    return tuple(found)
+
+
+def stored(text: str, name: str) -> Path:
+    """A file with this text, in the cache."""
+    path = paths.cache("sources") / builds.digest(text) / name
+    if not path.exists():
+        path.parent.mkdir(exist_ok=True)
+        write_text(path, text)
+    return path
+
+
+def locate(source: str | Path, name: str, first_line: int) -> tuple[Path, tuple[Path, ...]]:
+    """The file for a path or for source text, and where text finds its quoted headers."""
+    if not isinstance(source, str | Path):
+        raise TypeError(f"source must be a path or AscendC text, not a {type(source).__name__}")
+    if isinstance(source, str) and ("\n" in source or "__global__" in source):
+        path, includes = stored("\n" * (first_line - 1) + source.removeprefix("\ufeff"), name), (Path.cwd(),)
+    else:
+        path, includes = Path(source).expanduser().resolve(), ()
+        if not path.is_file():
+            raise FileNotFoundError(
+                f"there is no file {str(source)!r}, and as source text it has no __global__ function"
+            )
+    if path.stat().st_size > LARGEST_SOURCE_BYTES:
+        raise ValueError(
+            f"{path.name} is larger than {LARGEST_SOURCE_BYTES >> 20} MiB, the limit for a kernel's source"
+        )
+    with path.open("rb") as file:
+        if b"\0" in file.read(1024):
+            raise ValueError(f"{path.name} is not UTF-8 text: it is a binary file, or was saved as UTF-16")
+    return path, includes
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    defines: tuple[str, ...]
+    includes: tuple[Path, ...]
+
+    def view(self, core: Core) -> "View":
+        other: Core = "cube" if core == "vector" else "vector"
+        options = ["-dI", *(f"-U{macro}" for macro in _CORE_MACROS[other])]
+        try:
+            text = preprocess(self.path, (*_CORE_MACROS[core], *self.defines), self.includes, options, strict=True)
+        except ValueError as error:
+            raise CompileError(digest_errors(self.path, str(error))) from None
+        return View(text)
+
+
+class View:
+    """The preprocessed text. The user's own headers are in it; #include lines remain for the host's alone."""
+
+    def __init__(self, text: str) -> None:
+        self.files = [Path(name) for name in dict.fromkeys(re.findall(r'(?m)^# \d+ "(/.*)"', text))]
+        blank = {str(path) for path in self.files if not path.exists()}
+        self.files = [path for path in self.files if str(path) not in blank]
+
+        def include(match: re.Match[str]) -> str:
+            missing = any(path.endswith(f"/{match[1]}") for path in blank)
+            own = any(str(path).endswith(f"/{match[1].lstrip('./')}") for path in self.files)
+            return match[0] if missing and not own and not _NOT_NEEDED.fullmatch(match[1]) else ""
+
+        text = re.sub(r'(?m)^#include ["<](.*?)[">].*', include, text)
+        # A blank header's folder has another name each time, and would spoil the cache's key.
+        self.text = re.sub(
+            r'(?m)^(# \d+ )"(.*)"[ \d]*$', lambda match: f'{match[1]}"{"" if match[2] in blank else match[2]}"', text
+        )
+
+    @cached_property
+    def outline(self) -> Outline:
+        return Outline(self.text)
+
+    @cached_property
+    def signatures(self) -> list[Signature]:
+        return parse(self.text)
