@@ -11,10 +11,11 @@ from mhclab import heuristics
 from mhclab.arguments import size
 from mhclab.devices.device import Device
 from mhclab.fit.robust import Z_95
+from mhclab.heuristics.machinery.arithmetic import ceil_div
 from mhclab.heuristics.matmul_rule.problem import KERNELS, NZ
 from mhclab.quantities import format_percent
 from mhclab.studies.finding import Finding
-from mhclab.studies.matmul_samples import SHAPE, geometric_mean, layouts_of, log_uniform
+from mhclab.studies.matmul_samples import SHAPE, affordable, geometric_mean, layouts_of, log_uniform
 from mhclab.studies.tuning import spaces
 from mhclab.sweeps import grid, sweep
 
@@ -25,8 +26,8 @@ ESTIMATES = {"neither": "neither_us", "A": "only_a_us", "B": "only_b_us", "both"
 PADDED = ("nothing", "A", "B", "A, B", "C", "A, C", "B, C", "A, B, C")
 MAP_KERNELS = ("common", "padded", "small", "split_k", "stream_k", "local_padding_c", "vector")
 CLOSE = 0.05  # a loss below this counts as the right choice
-# `cpu` does the arithmetic that the sim skips and a card is built for, so it gets small products.
-CPU_FLOPS = 5e8
+# `cpu` does the arithmetic that the sim skips and a card is built for, so it gets fewer and smaller products.
+CPU_FLOPS, CPU_BYTES, CPU_SHARE = 2e8, 4 * 2**20, 3
 
 
 @dataclass(frozen=True)
@@ -73,9 +74,13 @@ class Study:
     def sample(self, count: int, most_gflop: float, population: int = 1500) -> pd.DataFrame:
         """Up to `count` random shapes for each kernel. `weight` restores each kernel's share of all such shapes."""
         shapes = log_uniform(np.random.default_rng(self.seed), population, 1, 20_000)
-        most_flops = min(most_gflop * 1e9, CPU_FLOPS if self.device.name == "cpu" else np.inf)
-        shapes = self.decisions(shapes[2.0 * shapes.m * shapes.n * shapes.k <= most_flops])
-        chosen = shapes.groupby("kernel").head(size("count", count))
+        count, limits = size("count", count), [most_gflop * 1e9]
+        if self.device.name == "cpu":
+            count, limits = ceil_div(count, CPU_SHARE), [min(limits[0], CPU_FLOPS), CPU_BYTES]
+        shapes = self.decisions(shapes[affordable(shapes, *limits)])
+        if shapes.empty:
+            raise ValueError(f"most_gflop is {most_gflop}, which leaves no shape to time")
+        chosen = shapes.groupby("kernel").head(count)
         weight = chosen.kernel.map(shapes.kernel.value_counts(normalize=True) / chosen.kernel.value_counts())
         return chosen[SHAPE].assign(weight=weight).reset_index(drop=True)
 

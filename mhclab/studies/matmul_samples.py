@@ -6,6 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mhclab.heuristics.bandwidth_rule import FRACTAL
+from mhclab.heuristics.matmul_rule.problem import ITEM_BYTES
+
 SHAPE = ["m", "n", "k", "layout_a", "layout_b"]
 LAYOUTS = list(product(("row", "col"), repeat=2))
 
@@ -15,6 +18,12 @@ def log_uniform(rng: np.random.Generator, count: int, least: int, most: int) -> 
     sizes = np.exp(rng.uniform(np.log(least), np.log(most + 1), (count, 3))).astype(int).clip(least, most)
     layout_a, layout_b = rng.choice(["row", "col"], (2, count))
     return pd.DataFrame(sizes, columns=SHAPE[:3]).assign(layout_a=layout_a, layout_b=layout_b)
+
+
+def affordable(shapes: pd.DataFrame, most_flops: float, most_bytes: float = np.inf) -> pd.Series:
+    """Which shapes are small enough to time. The cube works on whole fractals, however thin the matrices are."""
+    m, n, k = (np.ceil(shapes[name] / FRACTAL) * FRACTAL for name in "mnk")
+    return (2 * m * n * k <= most_flops) & (ITEM_BYTES * (m * k + k * n + m * n) <= most_bytes)
 
 
 def layouts_of(shapes: pd.DataFrame) -> pd.Series:

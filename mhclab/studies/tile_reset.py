@@ -14,7 +14,7 @@ from mhclab.devices.device import Device
 from mhclab.heuristics.machinery.arithmetic import ceil_div
 from mhclab.quantities import format_percent
 from mhclab.studies.finding import Finding
-from mhclab.studies.matmul_samples import LAYOUTS, SHAPE, geometric_mean, layouts_of, log_uniform
+from mhclab.studies.matmul_samples import LAYOUTS, SHAPE, affordable, geometric_mean, layouts_of, log_uniform
 from mhclab.sweeps import grid, sweep
 
 RULE = heuristics.matmul
@@ -24,7 +24,8 @@ OVERWRITERS = ("split_k", "stream_k", "local_padding_c", "vector")  # kernels th
 LINE = 256  # elements in 512 bytes, the best alignment
 LEAST_CLIFF = 1.15  # a smaller step could be noise, or a matter of alignment
 # `cpu` does the arithmetic that the sim skips and a card is built for, so it gets small products.
-CPU_SIDE, CPU_FLOPS, MOST_FLOPS = 48, 2e9, 1e11
+CPU_SIDE, CPU_FLOPS, CPU_BYTES = 48, 2e9, 48 * 2**20
+MOST_FLOPS = 1e11
 
 
 def is_stride(layout_a: str, layout_b: str, crossing: str) -> bool:
@@ -109,15 +110,15 @@ class Study:
 
     def gains(self, population: pd.DataFrame, count: int) -> pd.DataFrame:
         """Both tiles on shapes where the reset reaches the kernel: unpadded, and padded as upstream decides."""
-        flops = 2.0 * population.m * population.n * population.k
         # A tile that only grows past the matrix's edge does the same work as before.
         used = [
             [np.minimum(population[side[0]], population[f"{tile}_{side}"]) for side in TILE]
             for tile in ("reset", "balanced")
         ]
         matters = population.survives & np.not_equal(used[0], used[1]).any(axis=0)
-        affordable = population[matters & (flops <= (CPU_FLOPS if self.device.name == "cpu" else MOST_FLOPS))]
-        shapes = affordable.groupby(["layout_a", "layout_b", "crossing"]).head(size("count", count))
+        limits = (CPU_FLOPS, CPU_BYTES) if self.device.name == "cpu" else (MOST_FLOPS,)
+        candidates = population[matters & affordable(population, *limits)]
+        shapes = candidates.groupby(["layout_a", "layout_b", "crossing"]).head(size("count", count))
         plans = {
             "reset tile": "reset",
             "balanced tile": "balanced",
@@ -139,7 +140,7 @@ class Study:
             ]
 
         options: dict[str, Any] = {"store": self.store, "max_samples": self.samples, "progress": False}
-        return sweep("matmul", shapes, variants, self.device, **options)
+        return sweep("matmul", shapes, variants, self.device, check=False, **options)  # `strides` checks these copies
 
 
 def steps(crossings: pd.DataFrame) -> pd.DataFrame:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from mhclab.arguments import refuse_unknown
-from mhclab.files.frames import frame
+from mhclab.files.frames import column, frame
 from mhclab.files.shapes import name_arguments, read_shapes
 from mhclab.ops.operator import Operator
 
@@ -41,8 +41,9 @@ def grid(**axes: Any) -> pd.DataFrame:
     lengths = [len(axis) for axis in values.values()]
     refuse_too_many(math.prod(lengths))
     positions = np.indices(lengths).reshape(len(lengths), -1)
-    columns = (frame({name: value} for value in axis)[name] for name, axis in values.items())
-    return pd.DataFrame({column.name: column.array[at] for column, at in zip(columns, positions, strict=True)})
+    return pd.DataFrame(
+        {name: pd.Series(column(axis)).array[at] for (name, axis), at in zip(values.items(), positions, strict=True)}
+    )
 
 
 def shape_table(shapes: Shapes, op: Operator) -> pd.DataFrame:
@@ -110,14 +111,14 @@ def _variants(plans: Plans, op: Operator, shapes: int) -> list[Variant]:
 
 
 def _columns(columns: Mapping[str, Any]) -> pd.DataFrame:
-    lists = {name: _listed(column) for name, column in columns.items() if _is_many(column)}
-    lengths = {len(column) for column in lists.values()} or {1}
+    lists = {name: _listed(values) for name, values in columns.items() if _is_many(values)}
+    lengths = {len(values) for values in lists.values()} or {1}
     if len(lengths - {1}) > 1:
-        counts = ", ".join(f"{name} has {len(column)}" for name, column in lists.items())
+        counts = ", ".join(f"{name} has {len(values)}" for name, values in lists.items())
         raise ValueError(f"shapes has columns of unequal length ({counts}): for every combination, use sweeps.grid")
     length = max(lengths) if min(lengths) else 0
     lists = {name: lists.get(name, [value]) for name, value in columns.items()}
-    return frame({name: column[row % len(column)] for name, column in lists.items()} for row in range(length))
+    return pd.DataFrame({name: column(values * (length // max(len(values), 1))) for name, values in lists.items()})
 
 
 def _axis(name: str, axis: Any) -> list[Any]:

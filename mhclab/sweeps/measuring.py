@@ -4,7 +4,8 @@ import fcntl
 import hashlib
 import socket
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
+from pathlib import Path
 from typing import NamedTuple
 
 from mhclab import paths
@@ -80,7 +81,17 @@ def _waves(points: list[Point]) -> Iterator[list[Point]]:
 def _sole_use(card: str) -> Iterator[None]:
     """Two sweeps that timed one card, or this host's cores, at the same moment would slow each other."""
     name = hashlib.sha256(f"{socket.gethostname()} {card.rpartition('/')[2]}".encode()).hexdigest()[:16]
-    with (paths.cache("locks") / name).open("a") as file:
+    folder = paths.cache("locks")
+    with ExitStack() as held:
+        # Whoever waits holds the queue, so a sweep that has just had its turn cannot take the next one too.
+        with _locked(folder / f"{name}.queue"):
+            held.enter_context(_locked(folder / name))
+        yield
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    with path.open("a") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         try:
             yield

@@ -42,7 +42,10 @@ class Estimate:
     seconds: float  # a rough guess, from the sizes of the launches
 
     def __str__(self) -> str:
-        parts = [f"{self.op} on {self.device} ({self.source}): {self.points:,} points over {self.shapes:,} shapes"]
+        points, shapes = (
+            f"{n:,} {noun}{'s' * (n != 1)}" for n, noun in ((self.points, "point"), (self.shapes, "shape"))
+        )
+        parts = [f"{self.op} on {self.device} ({self.source}): {points} over {shapes}"]
         parts += [f"{self.stored:,} stored"] * bool(self.stored) + [f"{self.refused:,} cannot run"] * bool(self.refused)
         checks = {0: "outputs not checked", LARGEST_SIZE: "all outputs checked"}
         limit = self.checked_up_to_bytes

@@ -108,7 +108,7 @@ def _against_height(model: "BandwidthFit", ax: Axes) -> Axes:
 
 
 def _against_size(model: Any, ax: Axes) -> Axes:
-    sizes = np.geomspace(*model.valid["bytes"], num=100)
+    sizes = np.geomspace(model.points.bytes.min(), model.points.bytes.max(), 100)
     ax.scatter(model.points.bytes, model.points.gbps, s=18, color=style.PALETTE[0], label="points", zorder=3)
     ax.plot(sizes, model.predict(sizes), color=style.FOUND, label="latency plus rate")
     style.mark_upstream(ax, RULE.constants.cap_gbps, f"its cap, {RULE.constants.cap_gbps:g} GB/s", "y")

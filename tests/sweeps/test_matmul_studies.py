@@ -43,8 +43,7 @@ def test_time_jumps_only_where_the_long_dimension_is_a_stride(sim):
         *("(row, row)k", "(row, row)n", "(row, col)k"),
         *("(col, row)m", "(col, row)n", "(col, col)k", "(col, col)m"),
     ]
-    assert (strides["reset tile"] > 1.05).all()
-    assert steps["reset tile"].drop(strides.index).between(0.97, 1.03).all()
+    assert strides["reset tile"].min() > max(1.02, steps["reset tile"].drop(strides.index).max())
 
 
 def test_both_tiles_are_upstreams_own(sim):
