@@ -179,7 +179,7 @@ void Card::zero(void* address, size_t bytes) {
 
 void Card::copy(void* to, const void* from, size_t bytes, bool to_card) {
     const aclrtMemcpyKind kind = to_card ? ACL_MEMCPY_HOST_TO_DEVICE : ACL_MEMCPY_DEVICE_TO_HOST;
-    if (bytes > 0) CHECKED(aclrtMemcpy, to, bytes, from, bytes, kind);
+    CHECKED(aclrtMemcpy, to, bytes, from, bytes, kind);
 }
 
 // <<<>>> returns nothing, so its failure is read from the thread's last error.

@@ -145,7 +145,7 @@ def _check(device: Device, trial: Trial) -> str:
 
 
 def _time(device: Device) -> str:
-    """On a card, data that fits L2 must be faster warm than cold."""
+    """On a card, data that fits L2 should be faster warm than cold."""
     case = _case(device, Trial("mhc_post", {"batch": 16, "seq": 64, "dim": 1024, "streams": 4}, {}))
     findings = []
     for cache in ("warm", "cold"):

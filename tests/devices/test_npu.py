@@ -56,6 +56,14 @@ def test_each_kernel_of_a_file_keeps_its_own_type(each_cann):
     assert lines[:, 0].tolist() == [1, 1, 1, 0, 2, 2, 2, 2, 2, 2, 0, 0]
 
 
+def test_headers_are_found_in_the_kernels_include_folders(each_cann):
+    indirect = Path(__file__).with_name("stand_in") / "indirect.cpp"
+    y = np.zeros(1, np.float32)
+    call = launch("scale", np.ones(1, np.float32), y, 3, 1, 1, outputs=(1,), source=indirect)
+    Npu().run(replace(call, kernel=replace(call.kernel, includes=(SAMPLES.parent,), digest=builds.digest(SAMPLES))))
+    assert y[0] == 3
+
+
 def test_a_template_is_launched_by_the_name_of_an_instance(stand_in):
     out = np.zeros(1, np.int16)
     Npu().run(launch("fill<int16_t>", out))
@@ -70,7 +78,8 @@ def test_a_strided_output_leaves_the_bytes_between_alone(stand_in):
     assert table.tolist() == [[0, 0, 2], [3, 6, 5], [6, 12, 8], [9, 18, 11]]
 
 
-def test_arrays_that_overlap_here_overlap_on_the_card(stand_in):
+def test_arrays_that_overlap_here_overlap_on_the_card(stand_in, monkeypatch):
+    monkeypatch.setattr(card, "COPY_BYTES", 12)
     chain = np.ones(5, np.float32)
     Npu().run(scaling(chain[:4], chain[1:], count=4))
     assert chain.tolist() == [1, 2, 4, 8, 16]
@@ -150,8 +159,12 @@ def test_launches_that_block_are_reported(stand_in, monkeypatch):
         assert sample() > 10
 
 
-def test_the_busy_kernel_keeps_the_runtimes_rules(stand_in):
+def test_the_upkeep_kernels_run_and_eviction_overwrites_every_tile(stand_in):
     Npu().run(launch("mhclab_keep_busy", 3, source=timing.UPKEEP, blocks=8, outputs=()))
+    scratch = np.ones((2, 11, timing.TILE_BYTES // 4), np.float32)
+    Npu().run(launch("mhclab_evict_l2", scratch, 11, source=timing.UPKEEP, blocks=8))
+    assert not scratch[0].any()
+    assert scratch[1].all()
 
 
 RELEASES = {b"aclrtFree", b"aclrtDestroyEvent", b"aclrtDestroyStream", b"aclrtResetDevice", b"aclFinalize"}

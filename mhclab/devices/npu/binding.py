@@ -11,6 +11,7 @@ import numpy as np
 from mhclab import arguments
 from mhclab.devices.launch import Argument, Launch, Placeholder, Resident, Workspace, span_bytes
 from mhclab.devices.npu.card import Call, Card, Launcher, Word
+from mhclab.devices.regions import regions_of
 from mhclab.devices.signatures import Parameter
 
 _SYNONYMS = {"int": "int32_t", "unsigned": "uint32_t", "unsigned int": "uint32_t", "size_t": "uint64_t"}
@@ -52,23 +53,18 @@ class Binding:
                     array[...] = np.ndarray(array.shape, array.dtype, span, strides=array.strides)
 
     def _upload(self, arrays: dict[int, np.ndarray[Any, Any]]) -> dict[int, int]:
-        """Arrays that overlap here overlap there, so that a kernel can work in place. Outputs may be read too."""
-        regions: list[tuple[int, int, list[int]]] = []
-        for position, array in sorted(arrays.items(), key=lambda item: item[1].ctypes.data):
+        """Outputs too: a kernel may read them, or write only a part."""
+        for position, array in arrays.items():
+            name = f"argument {position} of {self._launch.kernel.name}"
             if position in self._launch.outputs and not array.flags.writeable:
-                raise ValueError(f"argument {position} of {self._launch.kernel.name} is an output, but is read-only")
+                raise ValueError(f"{name} is an output, but is read-only")
             if any(step < 0 and size > 1 for step, size in zip(array.strides, array.shape, strict=True)):
-                raise ValueError(f"argument {position} of {self._launch.kernel.name} runs backwards")
-            low, high, members = array.ctypes.data, array.ctypes.data + span_bytes(array), [position]
-            if regions and low < regions[-1][1]:
-                low, earlier_high, earlier = regions.pop()
-                high, members = max(high, earlier_high), earlier + members
-            regions.append((low, high, members))
+                raise ValueError(f"{name} runs backwards")
         addresses: dict[int, int] = {}
-        for low, high, members in regions:
-            base = self._held.enter_context(self._card.memory(high - low))
-            self._card.upload(base, low, high - low)
-            addresses |= {position: base + arrays[position].ctypes.data - low for position in members}
+        for region in regions_of(arrays):
+            base = self._held.enter_context(self._card.memory(region.nbytes))
+            self._card.upload(base, region.address, region.nbytes)
+            addresses |= {position: base + offset for position, offset in region.offsets.items()}
         return addresses
 
     def _word(self, position: int, parameter: Parameter, argument: Argument) -> Word:
@@ -98,7 +94,8 @@ def _value(name: str, type_name: str, argument: Argument) -> Word:
     if whole := re.fullmatch(r"(?:std::)?(u?)int(\d+)_t", _SYNONYMS.get(type_name, type_name)):
         values = 2 ** int(whole[2])
         least = 0 if whole[1] else -values // 2
-        return number(arguments.size(name, argument, least, least + values - 1))
+        given = int(argument) if isinstance(argument, bool) else argument
+        return number(arguments.size(name, given, least, least + values - 1))
     if isinstance(argument, numbers.Real):
         return number(argument)
     if isinstance(argument, np.ndarray) and type_name not in ("float", "half", "bool"):

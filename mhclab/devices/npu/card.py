@@ -22,6 +22,7 @@ from mhclab.units import format_bytes
 
 OUT_OF_MEMORY = 207001  # ACL_ERROR_RT_MEMORY_ALLOCATION
 POLL_MS = 50  # how long Ctrl-C can go unnoticed
+COPY_BYTES = 2**28  # at a time, for the same reason
 GRACE_MS = 300  # how long an error or Ctrl-C waits for the stream, so that memory can be freed at once
 
 
@@ -120,8 +121,8 @@ class Card:
     def launcher(self, kernel: Kernel, printing: bool) -> Launcher:
         if (kernel, printing) not in self._launchers:
             toolkit = self.toolkit
-            unit = launchers.unit(kernel.source, kernel.name, kernel.defines, toolkit.release < FIRST_WITH_ASC)
-            path = recipes.kernel_library(toolkit, self.soc_name, self.chip.arch, unit.text, kernel.digest, printing)
+            unit = launchers.unit(kernel, one_type_per_file=toolkit.release < FIRST_WITH_ASC)
+            path = recipes.kernel_library(toolkit, self.soc_name, self.chip.arch, kernel, unit.text, printing)
             self._launchers[kernel, printing] = Launcher(ctypes.CDLL(str(path))[unit.symbol], unit.signature)
         return self._launchers[kernel, printing]
 
@@ -156,10 +157,10 @@ class Card:
                 self._scratch.pop((purpose, nbytes)).memory.close()
 
     def upload(self, address: int, host_address: int, nbytes: int) -> None:
-        self._call("copy", c_void_p(address), c_void_p(host_address), c_size_t(nbytes), c_bool(True))
+        self._copy(address, host_address, nbytes, to_card=True)
 
     def download(self, host_address: int, address: int, nbytes: int) -> None:
-        self._call("copy", c_void_p(host_address), c_void_p(address), c_size_t(nbytes), c_bool(False))
+        self._copy(host_address, address, nbytes, to_card=False)
 
     def launch(self, call: Call, repeats: int = 1) -> None:
         self._call("launch", call.launcher.function, c_uint32(call.blocks), call.words, c_int32(repeats))
@@ -175,6 +176,11 @@ class Card:
         milliseconds = c_float()
         self._call("elapsed", c_size_t(first_event), c_size_t(last_event), byref(milliseconds))
         return milliseconds.value * 1e3
+
+    def _copy(self, target: int, source: int, nbytes: int, to_card: bool) -> None:
+        for done in range(0, nbytes, COPY_BYTES):
+            piece = c_size_t(min(COPY_BYTES, nbytes - done))
+            self._call("copy", c_void_p(target + done), c_void_p(source + done), piece, c_bool(to_card))
 
     def _idle_within(self, milliseconds: int) -> bool:
         idle = c_bool()

@@ -91,7 +91,7 @@ def _bind(card: Card, launch: Launch, held: ExitStack, printing: bool) -> Bindin
     if not 1 <= launch.blocks <= MOST_BLOCKS:
         raise KernelError(f"a launch takes 1 to {MOST_BLOCKS} blocks, not {launch.blocks}")
     cores = chip.vector_cores if kernel.kind == "vector" else chip.cube_cores
-    if launch.blocks > cores and (kernel.kind == "mixed" or "MIX" in (launcher.signature.kernel_type or "")):
+    if launch.blocks > cores and (kernel.kind.startswith("mixed") or "MIX" in (launcher.signature.kernel_type or "")):
         raise KernelError(f"a mixed kernel cannot launch {launch.blocks} blocks on {cores} cores: it would hang")
     card.wait()  # for a kernel that Ctrl-C left running
     return Binding(card, launch, launcher, held)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from mhclab import paths
 from mhclab.devices import builds, signatures
+from mhclab.devices.launch import Kernel
 from mhclab.devices.signatures import Signature
 
 HEADER = paths.KERNELS / "acl" / "launcher.h"
@@ -21,9 +22,10 @@ class Unit:
     signature: Signature
 
 
-def unit(source: Path, name: str, defines: Sequence[str], one_type_per_file: bool) -> Unit:
-    found = signatures.read(source, defines)
-    base, template_arguments = signatures.split_instance(name)
+def unit(kernel: Kernel, one_type_per_file: bool) -> Unit:
+    source, defines = kernel.source, kernel.defines
+    found = signatures.read(source, defines, kernel.includes)
+    base, template_arguments = signatures.split_instance(kernel.name)
     wanted = next((each for each in found if each.qualified_name == base), None)
     if wanted is None:
         raise ValueError(f"{source} defines no kernel {base!r}")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mhclab import paths
 from mhclab.devices import builds
-from mhclab.devices.npu.launchers import HEADER
+from mhclab.devices.launch import Kernel
 from mhclab.devices.npu.toolkit import FIRST_WITH_ASC, Toolkit
 
 ACL = paths.KERNELS / "acl"
@@ -34,17 +34,19 @@ def host_library(toolkit: Toolkit) -> Path:
     return builds.cached(SHELF, builds.digest(toolkit, builds.host_compiler(), own_digest()), build)
 
 
-def kernel_library(toolkit: Toolkit, soc_name: str, arch: int, text: str, source_digest: str, printing: bool) -> Path:
+def kernel_library(toolkit: Toolkit, soc_name: str, arch: int, kernel: Kernel, text: str, printing: bool) -> Path:
     """`text` is from `launchers`. With `printing`, a kernel's printf works, and its launches are slower."""
     definitions = [] if printing else ["ASCENDC_DUMP=0"]
     what = f"build the kernel for {soc_name} with CANN {toolkit.version}"
-    key = builds.digest(toolkit, soc_name, text, source_digest, definitions, HEADER, CANN8_PROJECT / "CMakeLists.txt")
+    includes = [str(folder.resolve()) for folder in kernel.includes]
+    key = builds.digest(toolkit, soc_name, text, kernel.digest, definitions, includes, own_digest())
     name = f"mhclab_{key}"
 
     def with_bisheng(folder: Path) -> Path:
         source, library = folder / "launchers.asc", folder / f"lib{name}.so"
         source.write_text(text, encoding="utf-8")
         flags = [f"--npu-arch=dav-{arch}", "-std=c++17", "-O3", "-fPIC", *(f"-D{each}" for each in definitions)]
+        flags += [f"-I{each}" for each in includes]
         builds.run_tool(what, [toolkit.builder, "-shared", source, "-o", library, *flags])
         return library
 
@@ -58,6 +60,7 @@ def kernel_library(toolkit: Toolkit, soc_name: str, arch: int, text: str, source
             "CMAKE_BUILD_TYPE": "Release",
             "NAME": name,
             "DEFINITIONS": ";".join(definitions),
+            "INCLUDES": ";".join(includes),
         }
         # The recipe links a second time from link.txt, which only the Makefile generator writes.
         configure = ["cmake", "-G", "Unix Makefiles", "-S", CANN8_PROJECT, "-B", folder]

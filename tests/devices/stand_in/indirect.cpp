@@ -1,0 +1,2 @@
+// Builds only if the folder above is among the include folders.
+#include "samples.cpp"
