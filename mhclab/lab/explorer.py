@@ -8,6 +8,7 @@ import ipywidgets as widgets
 from mhclab import chips, heuristics, markup
 from mhclab.arguments import refuse_unknown
 from mhclab.heuristics import ConstantsSpec, Decision, Rule
+from mhclab.heuristics.machinery.tables import INTERPRETED_ROWS
 from mhclab.lab.explorer_pictures import MapPicture, TimelinePicture
 from mhclab.views.decisions import Plane
 
@@ -68,16 +69,15 @@ class Explorer(widgets.VBox):
         pictures = widgets.Box([self.map.widget, timeline], layout=wrapping)
         super().__init__([widgets.Box(rows, layout=wrapping), pictures, self.explanation])
         self.add_class("mhclab-explorer")
+        # A table this long loads the compiled rule now, which would otherwise stall some later move for seconds.
+        rule.table({name: [value] * (INTERPRETED_ROWS + 1) for name, value in self._shape().items()}, chip=chip)
         self.update()
-        self.update()  # a rule is compiled once it has decided a few thousand rows: wait now, not at the first move
         for control in self.controls.values():
             control.observe(lambda _: self.update(), "value")
 
     def update(self) -> None:
         values = {name: control.value for name, control in self.controls.items()}
-        # A size that may be left to the rule has 0 for that.
-        shape = {name: values[name] for name in self.rule.arguments}
-        shape = {name: value for name, value in shape.items() if value or self.rule.defaults.get(name, 0) is not None}
+        shape = self._shape()
         try:
             self.decision = self.rule(**shape, chip=values["chip"], constants=self.constants)
             self.explanation.value = str(self.decision.explain()._repr_html_())
@@ -87,6 +87,14 @@ class Explorer(widgets.VBox):
         axes = values["map x"], values["map y"], values["map shows"]
         self.map.show(lambda: Plane(self.rule, *axes, shape, values["chip"], self.constants))
         self.timeline.show(self.rule.name.partition(".")[0], shape, values["chip"], self.constants)
+
+    def __repr__(self) -> str:
+        return f"<explorer of {self.rule.name}: its controls need a running notebook>"
+
+    def _shape(self) -> dict[str, Any]:
+        """A size that follows from the others when it is left out shows as 0."""
+        shape = {name: self.controls[name].value for name in self.rule.arguments}
+        return {name: value for name, value in shape.items() if value or self.rule.defaults.get(name, 0) is not None}
 
     def _menu(self, name: str, options: Any, value: Any) -> Any:
         layout = widgets.Layout(width="21em")

@@ -1,8 +1,10 @@
 """The explorer's two pictures, drawn fast enough to follow a slider."""
 
 import io
+import math
 import textwrap
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -14,15 +16,17 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
-import mhclab
-from mhclab import devices, markup
+from mhclab import devices, markup, ops, profiling
 from mhclab.chips import Chip
 from mhclab.errors import KernelError
 from mhclab.heuristics import Constants
+from mhclab.units import format_time
 from mhclab.views import style
 from mhclab.views.decisions import Plane
+from mhclab.views.timeline import timeline
 
 _DPI = 110
+_DETAIL = 300  # about the timeline's width in pixels
 _PATIENCE = 0.1  # seconds of simulation for one move of a control
 
 
@@ -84,13 +88,24 @@ class MapPicture(_Picture):
         self.publish()
 
 
+class _Spent(threading.Event):
+    """Set once this thread has worked for so many seconds, however busy the machine is."""
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__()
+        self._deadline = time.thread_time() + seconds
+
+    def is_set(self) -> bool:
+        return time.thread_time() > self._deadline
+
+
 class TimelinePicture(_Picture):
     """Always simulated, since only the sim sees inside a kernel. A long simulation waits for a click on `button`."""
 
     def __init__(self) -> None:
-        super().__init__(5.6, (0.2, 0.22, 0.76, 0.68))
+        super().__init__(5.6, (0.3, 0.22, 0.66, 0.68))
         self.button = widgets.Button(description="Simulate", layout=widgets.Layout(display="none"))
-        self.button.on_click(lambda _: self._simulate(patience=threading.TIMEOUT_MAX))
+        self.button.on_click(lambda _: self._simulate(patience=math.inf))
         self.summary = widgets.HTML(layout=widgets.Layout(max_width="500px", margin="0 4px"))
 
     def show(self, op: str, shape: dict[str, Any], chip: Chip, constants: Constants) -> None:
@@ -99,24 +114,24 @@ class TimelinePicture(_Picture):
 
     def _simulate(self, patience: float) -> None:
         op, shape, chip, constants = self._asked
-        too_long, summary = threading.Event(), ""
-        timer = threading.Timer(patience, too_long.set)
-        timer.start()
+        operator, summary, waiting = ops.get(op), "", False
+        too_long = _Spent(patience)
         try:
             with devices.stopped_by(too_long):
-                profile = mhclab.profile(op, shape, device=devices.Sim(chip), constants=constants)
+                profile = profiling.profile(
+                    operator, shape, device=devices.Sim(chip), constants=constants, detail=_DETAIL
+                )
         except KeyboardInterrupt:
             if not too_long.is_set():
                 raise
+            waiting = True
             self.refuse("This shape takes too long to simulate as you move.")
         except (ValueError, TypeError, KernelError) as error:
             self.refuse(error)
         else:
             with self.drawing() as ax:
-                profile.plot(ax)
+                timeline(profile.events, f"{op}: {format_time(profile.time_us)}", profile.evidence, ax, cores=2)
             self.publish()
-            summary = profile.summary()
-        finally:
-            timer.cancel()
+            summary = profile.bottleneck
         self.summary.value = str(markup.tag("div", summary))
-        self.button.layout.display = None if too_long.is_set() and not summary else "none"
+        self.button.layout.display = None if waiting else "none"

@@ -1,0 +1,90 @@
+"""The tour, in real JupyterLab in a real browser."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from mhclab import paths
+
+CHROMIUM = Path("/usr/bin/chromium")
+PATIENCE_MS = 120_000
+
+
+@pytest.fixture
+def page():
+    if not CHROMIUM.exists():
+        pytest.skip(f"needs Debian's chromium package, for {CHROMIUM}")
+    playwright = pytest.importorskip("playwright.sync_api", reason="needs playwright, from the test extra")
+    with playwright.sync_playwright() as driver, driver.chromium.launch(executable_path=CHROMIUM) as browser:
+        page = browser.new_page(viewport={"width": 1500, "height": 1100})
+        page.set_default_timeout(PATIENCE_MS)
+        yield page
+
+
+@pytest.fixture
+def tour_url(page, tmp_path):
+    """A server of its own, which reads none of the user's settings and asks nothing of the network."""
+    shutil.copy(paths.NOTEBOOKS / "01_tour.ipynb", tmp_path)
+    homes = {f"JUPYTER_{name}_DIR": str(tmp_path / name) for name in ("CONFIG", "DATA", "RUNTIME")}
+    settings = tmp_path / "CONFIG/lab/user-settings/@jupyterlab/notebook-extension/tracker.jupyterlab-settings"
+    settings.parent.mkdir(parents=True)
+    settings.write_text('{"windowingMode": "none"}')  # cells that are scrolled out of sight stay on the page
+    options = [
+        *("--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0"),
+        "--LabApp.extension_manager=readonly",
+        "--LabApp.news_url=None",
+        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+    ]
+    command = [sys.executable, "-m", "jupyterlab", *options]
+    with (tmp_path / "log").open("w") as log:
+        server = subprocess.Popen(command, cwd=tmp_path, env=os.environ | homes, stdout=log, stderr=log)
+    try:
+        deadline = time.monotonic() + PATIENCE_MS / 1000
+        while not list(tmp_path.glob("RUNTIME/jpserver-*-open.html")):
+            assert server.poll() is None and time.monotonic() < deadline, (tmp_path / "log").read_text()
+            time.sleep(0.1)
+        info = json.loads(next(tmp_path.glob("RUNTIME/jpserver-*.json")).read_text())
+        yield f"{info['url']}doc/tree/01_tour.ipynb?token={info['token']}"
+    finally:
+        server.terminate()
+        server.wait()
+
+
+def run_the_tour(page, url):
+    page.goto(url)
+    page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]").wait_for()
+    page.get_by_role("menuitem", name="Run", exact=True).click()
+    page.locator("[data-command='runmenu:run-all']").click()
+    errors = page.locator("[data-mime-type='application/vnd.jupyter.stderr']", has_text="Traceback")
+    page.locator(".mhclab", has_text="upstream's rule picks").or_(errors).wait_for(state="attached")
+    assert not errors.count(), errors.text_content()
+    explorer = page.locator(".mhclab-explorer")
+    explorer.wait_for(state="attached")
+    explorer.scroll_into_view_if_needed()
+    return explorer
+
+
+def test_moving_a_control_in_the_tour_changes_the_explanation_and_both_pictures(page, tour_url):
+    explorer = run_the_tour(page, tour_url)
+    explorer.get_by_text("mhc_post → per_stream").wait_for()
+    pictures = [picture.get_attribute("src") for picture in explorer.locator("img").all()]
+    assert len(pictures) == 2
+
+    batch = explorer.get_by_label("batch", exact=True)
+    batch.fill("16")
+    batch.press("Enter")
+
+    explorer.get_by_text("mhc_post → read_once").wait_for()
+    for source in pictures:
+        explorer.locator(f'img[src="{source}"]').wait_for(state="detached")
+
+    explorer.get_by_role("slider").first.press("ArrowLeft")
+
+    explorer.get_by_text("mhc_post → per_stream").wait_for()
+    assert batch.input_value() == "12"
