@@ -1,6 +1,6 @@
 format_version: 1
 notebook: 06_kernel_selection.ipynb
-steps: 40
+steps: 64
 per_kernel: 12
 most_gflop: 40.0
 full:

@@ -2,7 +2,7 @@ format_version: 1
 notebook: 04_tile_reset.ipynb
 side: 256
 offsets: [-8448, -256, 0, 8448]
-population: 200
+population: 2000
 timed: 3
 full:
   side: 640

@@ -63,7 +63,7 @@ class Study:
         }
         return tiles.assign(**columns).round(1)
 
-    def changed_paddings(self, model: Model, count: int = 1000) -> float | None:
+    def changed_paddings(self, model: Model, count: int = 10_000) -> float | None:
         """The share of random products that upstream would pad otherwise with the fitted constants."""
         if not isinstance(model, BandwidthFit):
             return None

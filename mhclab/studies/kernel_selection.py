@@ -71,7 +71,7 @@ class Study:
             chose=[(d.pad_a, d.pad_b) == PADDINGS[name] for d, name in rows],
         )
 
-    def sample(self, count: int, most_gflop: float, population: int = 1500) -> pd.DataFrame:
+    def sample(self, count: int, most_gflop: float, population: int = 10_000) -> pd.DataFrame:
         """Up to `count` random shapes for each kernel. `weight` restores each kernel's share of all such shapes."""
         shapes = log_uniform(np.random.default_rng(self.seed), population, 1, 20_000)
         count, limits = size("count", count), [most_gflop * 1e9]

@@ -1,8 +1,24 @@
 """Timing an operator over shapes and forced plans."""
 
-from mhclab.sweeps.inputs import MOST_POINTS, grid
-from mhclab.sweeps.interface import estimate, sweep
-from mhclab.sweeps.progress import Estimate
-from mhclab.sweeps.store import Store
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-__all__ = ["MOST_POINTS", "Estimate", "Store", "estimate", "grid", "sweep"]
+if TYPE_CHECKING:
+    from mhclab.sweeps.inputs import grid
+    from mhclab.sweeps.interface import estimate, sweep
+    from mhclab.sweeps.progress import Estimate
+    from mhclab.sweeps.store import Store
+
+__all__ = ["Estimate", "Store", "estimate", "grid", "sweep"]
+# Loaded on first use, so that a child process that only times kernels does not wait for pandas.
+_HOMES = {"Estimate": "progress", "Store": "store", "estimate": "interface", "grid": "inputs", "sweep": "interface"}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -14,6 +14,8 @@ from mhclab.sweeps.points import Point, Setup, plan
 
 CHECK_MEMORY_FACTOR = 8  # a reference in float64, and its temporaries
 
+_idle: list[Child] = []  # kept for the next sweep, which then starts at once. None holds a card.
+
 
 class Bench:
     def __init__(self, setup: Setup, device: Device, card: str) -> None:
@@ -63,12 +65,17 @@ class IsolatedBench(Bench):
 
     def __init__(self, setup: Setup, device: Device, card: str) -> None:
         super().__init__(setup, device, card)
-        self._child = Child()
+        try:
+            self._child = _idle.pop()
+        except IndexError:
+            self._child = Child()
         self._prepared: set[str] = set()  # the kernels that the living child has loaded
-        self._closed = False
+        self._closed = self._busy = False
 
     def check(self, point: Point) -> bool:
-        return self._call(Bench.check, point)
+        checked = self._call(Bench.check, point)
+        self._busy = False
+        return checked
 
     def sample(self, point: Point) -> float:
         return self._call(Bench.sample, point)
@@ -77,13 +84,20 @@ class IsolatedBench(Bench):
         if self._prepared:
             with suppress(KernelError), self._restarting():  # a child that has died holds nothing
                 self._child.call(_on_installed, Bench.release, timeout=self.setup.timeout)
+        self._busy = False
 
     def close(self) -> None:
+        if self._closed:
+            return
         self._closed = True
         self._prepared.clear()
-        self._child.close()
+        if self._busy or self.device.name.startswith("npu"):
+            self._child.close()
+        else:
+            _idle.append(self._child)
 
     def _call(self, method: Callable[[Bench, Point], Any], point: Point) -> Any:
+        self._busy = True
         if self._closed:
             raise InterruptedError("the sweep was stopped")
         sent = replace(point, case=None)

@@ -90,6 +90,8 @@ def variant_lists(variants: Variants, shapes: Sequence[dict[str, Any]], op: Oper
 def _variants(plans: Plans, op: Operator, shapes: int) -> list[Variant]:
     if plans is None:
         plans = [{}]
+    elif isinstance(plans, pd.DataFrame):
+        return _variants(plans.to_dict("records"), op, shapes)
     elif isinstance(plans, Mapping):
         axes = {name: _axis(name, axis) for name, axis in plans.items()}
         refuse_too_many(max(shapes, 1) * math.prod(map(len, axes.values())))
@@ -103,7 +105,7 @@ def _variants(plans: Plans, op: Operator, shapes: int) -> list[Variant]:
             raise TypeError(f"variants must be a dict of lists or a list of dicts, not {plan!r}")
         forced = {name: _plain(value) for name, value in plan.items() if name != "variant"}
         refuse_unknown(f"variants: the plan of {op.name} has no field", forced, op.plan_fields)
-        forced = {name: value for name, value in forced.items() if value is not None}
+        forced = {name: value for name, value in forced.items() if pd.isna(value) is not True}
         label = str(plan.get("variant") or ", ".join(f"{name}={value}" for name, value in forced.items()) or RULE)
         if variants.setdefault(label, Variant(label, forced)).forced != forced:
             raise ValueError(f"variants: two different plans are both called {label!r}")

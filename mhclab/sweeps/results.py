@@ -1,7 +1,7 @@
 """The table that a sweep returns."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -27,7 +27,9 @@ def result_table(setup: Setup, shapes: pd.DataFrame, rows: Sequence[Row], varied
     for name in varied:
         if name not in plans:
             plans[name] = [row.variant.forced.get(name) for row in rows]
-    arguments, plans = keep_apart(arguments, plans, [name for name in op.plan_fields if name not in shapes])
+    # An argument that only asks for a field, as mhc_post's `blocks` does, says nothing unless it was given.
+    unused = [name for name in op.plan_fields if name in plans and name not in shapes]
+    arguments = arguments.drop(columns=unused, errors="ignore")
 
     times = [summarise(row.point.samples if row.point.status == OK else ()) for row in rows]
     derived = frame(row.point.derived(time_us) for row, (time_us, _) in zip(rows, times, strict=True))
@@ -43,6 +45,7 @@ def result_table(setup: Setup, shapes: pd.DataFrame, rows: Sequence[Row], varied
         reused=pd.Series([row.point.reused for row in rows], dtype=bool),
     )
     labels = pd.DataFrame({"variant": [row.variant.label for row in rows]})
+    arguments, plans = keep_apart(arguments, plans, [*labels, *outcome])
     results = side_by_side(labels, plans, derived.drop(columns=arguments.columns, errors="ignore"), outcome)
 
     extras = shapes.drop(columns=list(op.arguments), errors="ignore").iloc[[row.position for row in rows]]
@@ -54,12 +57,10 @@ def result_table(setup: Setup, shapes: pd.DataFrame, rows: Sequence[Row], varied
     return table
 
 
-def keep_apart(
-    arguments: pd.DataFrame, plans: pd.DataFrame, unasked: Sequence[Any]
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Where an argument and a field of the plan share a name, the field gives way, unless the argument was not used."""
-    arguments = arguments.drop(columns=[name for name in unasked if name in plans], errors="ignore")
-    return arguments, plans.rename(columns={name: f"{name}_run" for name in arguments})
+def keep_apart(arguments: pd.DataFrame, plans: pd.DataFrame, taken: list[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Rename the arguments whose names are taken, and the plan's fields whose names are taken or are an argument's."""
+    plans = plans.rename(columns={name: f"{name}_run" for name in (*taken, *arguments)})
+    return arguments.rename(columns={name: f"{name}_given" for name in taken}), plans
 
 
 def side_by_side(*tables: pd.DataFrame) -> pd.DataFrame:

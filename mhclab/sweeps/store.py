@@ -51,12 +51,12 @@ class Store:
             samples.get(point, []).append(time_us)
         points = pd.DataFrame([row[:-3] for row in rows], columns=POINT_COLUMNS).astype({"checked": bool})
         shapes, plans, derived = (frame(json.loads(row[at]) for row in rows) for at in (-3, -2, -1))
-        shapes, plans = keep_apart(shapes, plans, ())
         times = (
             summarise(of if status == OK else ()) for of, status in zip(samples.values(), points.status, strict=True)
         )
         outcome = pd.DataFrame(times, columns=["time_us", "spread"]).assign(samples=list(map(len, samples.values())))
-        labels = points[["op", "variant"]]
+        labels, taken = points[["op", "variant"]], [*points, *outcome]
+        shapes, plans = keep_apart(shapes, plans, taken)
         table = side_by_side(shapes, labels, plans, derived, outcome, points.drop(columns=labels.columns))
         table.attrs["shape_columns"], table.attrs["variant_columns"] = list(shapes.columns), ["variant"]
         return table

@@ -174,6 +174,26 @@ def test_a_plain_table_keeps_its_columns_and_its_exact_keys(tmp_path):
     assert table.status.tolist() == ["ok", "the file gives no time"]
 
 
+def test_imported_times_go_straight_into_a_fit(tmp_path):
+    lines = {"per_stream": (5, 0.01), "read_once": (10, 0.005)}
+    rows = [[seq, name, base + slope * seq] for seq in range(50, 3000, 100) for name, (base, slope) in lines.items()]
+    table = mhclab.read_profile(write(tmp_path / "mine.csv", [["seq", "strategy", "time_us"], *rows]))
+    found = mhclab.fit.threshold(table, x="seq", variant="strategy", below="per_stream", above="read_once")
+    assert found.low <= 1000 <= found.high <= 1.1 * found.value
+    assert found.evidence == "imported on mine.csv"
+
+
+def test_a_profile_can_be_swept(tmp_path):
+    path = write(tmp_path / "op_summary.csv", [HEADER, *[launch("8,16;16,16", "8,16")] * 2, launch("8;8", "8", "Add")])
+    row = mhclab.sweep("matmul", path, device="sim").iloc[0]
+    assert row[["m", "layout_b", "count", "time_us_given", "status"]].tolist() == [8, "row", 2, 5.5, "ok"]
+    assert (mhclab.sweep("matmul", mhclab.read_profile(path), device="sim").status == "ok").tolist() == [
+        True,
+        True,
+        False,
+    ]
+
+
 def test_simulated_times_are_still_called_so_after_a_file(tmp_path):
     table = mhclab.read_profile(write(tmp_path / "sweep.csv", [["seq", "time_us", "source"], [64, 5, "simulated"]]))
     assert table.iloc[0][["source", "caveat"]].tolist() == ["imported", "the file's times were simulated"]

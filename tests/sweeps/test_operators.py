@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import mhclab
-from mhclab import devices, fit, heuristics, ops
+from mhclab import custom, devices, fit, heuristics, ops
 from mhclab.sweeps import Store, grid
 
 BOTH = {"strategy": ["per_stream", "read_once"]}
@@ -83,3 +83,31 @@ def test_ctrl_c_ends_long_simulations_and_their_threads(shapes):
     while threading.active_count() > threads and time.monotonic() - pressed[0] < 1:
         time.sleep(0.01)
     assert time.monotonic() - pressed[0] < 1
+
+
+OWN_KERNEL = """
+#include "kernel_operator.h"
+extern "C" __global__ __aicore__ void fill(GM_ADDR y, uint32_t n, uint32_t fault) {
+    KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
+    if (fault == 1) *reinterpret_cast<volatile int*>(8) = 0;
+    for (volatile int spin = fault == 2; spin;) {}
+    AscendC::GlobalTensor<float> out;
+    out.SetGlobalBuffer(reinterpret_cast<__gm__ float*>(y), n);
+    for (uint32_t i = 0; i < n; ++i) out.SetValue(i, fault == 3 ? 2.0f : 1.0f);
+}
+"""
+
+
+@pytest.mark.parametrize("device", ["sim", "cpu"])
+def test_each_fault_of_a_users_kernel_costs_one_row(device, tmp_path):
+    mine = mhclab.compile_kernel(OWN_KERNEL)
+
+    @custom.operator
+    def fill(samples, *, fault=0):
+        return mine.fill[1].bind(custom.Output(samples, "float32", expected=lambda: np.ones(samples)), samples, fault)
+
+    store = tmp_path / "runs.sqlite"
+    table = mhclab.sweep(fill, {"samples": 64}, {"fault": [1, 2, 3, 0]}, device, store=store, timeout=2)
+    assert [status.partition(":")[0] for status in table.status] == ["failed", "failed", "wrong result", "ok"]
+    assert table.checked.tolist() == [False, False, False, True]
+    assert set(table.samples_given) == set(Store(store).table().samples_given) == {64}

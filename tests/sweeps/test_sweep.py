@@ -43,6 +43,11 @@ def test_variants_that_come_to_the_same_launch_are_measured_once(fake):
     assert device.asked("sample") == [(100, "lean"), (100, "wide")]
 
 
+def test_variants_may_be_a_table_with_gaps(fake):
+    variants = pd.DataFrame([{"way": "wide"}, {"tile": 8}]).astype({"tile": "Int64"})
+    assert mhclab.sweep(fake.op(), {"length": 1}, variants, fake.Device()).variant.tolist() == ["way=wide", "tile=8"]
+
+
 def test_variants_may_depend_on_the_shape(fake):
     table = mhclab.sweep(fake.op(), {"length": [1, 2]}, lambda shape: {"tile": range(shape["length"])}, fake.Device())
     assert table[["length", "tile"]].to_numpy().tolist() == [[1, 0], [2, 0], [2, 1]]
