@@ -97,9 +97,10 @@ def _number(source: Source, role: str, start: int, end: int) -> Place:
 def _addition(source: Source, addition: Addition, start: int) -> Place:
     """An earlier patch may have put the code there already."""
     blanks = re.compile(r"\s*").match(source.code, start)
-    present = pattern(addition.code).match(source.code, blanks.end() if blanks else start)
+    present = pattern(addition.as_context or addition.code).match(source.code, blanks.end() if blanks else start)
     end, value = (present.end(), value_of(present[1])) if present else (start, 0)
-    return Place(source, start, end, addition.constant, None, 1, value, addition.code)
+    code = addition.code.replace("\n", "\r\n") if "\r\n" in source.text else addition.code
+    return Place(source, start, end, addition.constant, None, 1, value, code)
 
 
 def _disagreements(places: list[Place]) -> list[str]:

@@ -21,6 +21,7 @@ class Addition(NamedTuple):
     times: int
     constant: str
     code: str  # with # for the value
+    as_context: str = ""  # finds the code again, if spaces do not part all its tokens
 
 
 def _in(function: str, *sites: tuple[str, str]) -> list[Site | Addition]:
@@ -175,6 +176,14 @@ _MHC_POST = [
     *_in("UseReadOnce", ("batch >= #", "read_once_batch")),
     *_in("~_do_bf16", ("CalcTile ( ~ * ~ , ##", "bfloat16_charge")),
     Addition("UseReadOnce", "batch >= #", 1, "read_once_streams", " && num_streams <= #"),
+    Addition(
+        "UseReadOnce",
+        "* num_streams ;",
+        1,
+        "read_once_large_batch",
+        "\n    if (# <= batch && num_streams <= 8) return true;",
+        "if ( # <= batch && num_streams <= 8 ) return true ;",
+    ),
     Addition("", "blockDim = maxBlk", 3, "per_stream_blocks", " > # ? # : maxBlk"),
 ]
 

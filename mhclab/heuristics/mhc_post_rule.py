@@ -36,6 +36,13 @@ class MhcPostConstants(Constants):
     read_once_blocks = policy(
         20, "blocks", "the most that read-once launches", "mhc_post_kernel.cpp: mhc_post_do_*", most=MOST_BLOCKS
     )
+    read_once_large_batch = policy(
+        0,
+        "items",
+        f"from this batch even small items are read once, with up to {WEIGHT_SLOTS} streams; 0 is never",
+        "mhc_post_kernel.cpp: missing from UseReadOnce",
+        least=0,
+    )
     read_once_streams = limit(
         0,
         "streams",
@@ -99,6 +106,12 @@ def decide(shape: Shape, chip: Chip, c: MhcPostConstants, force: Forced) -> Plan
 
 
 def choose_strategy(shape: Shape, read_bytes: int, c: MhcPostConstants) -> int:
+    if (
+        c.read_once_large_batch > 0
+        and at_least(shape.batch, c.read_once_large_batch, "the batch alone keeps enough cores busy")
+        and at_most(shape.streams, WEIGHT_SLOTS, "the weights fit on the core")
+    ):
+        return READ_ONCE
     if (
         at_least(read_bytes, c.read_once_bytes, "reading the input once per stream would cost too much")
         and at_least(shape.batch, c.read_once_batch, "there are enough batch items to share among cores")

@@ -36,6 +36,7 @@ def host_code(source, folder):
 
 def test_the_patched_dispatch_equals_the_rule(checkout, apply, tmp_path):
     changes = {"read_once_batch": 3, "per_stream_blocks": 40, "ub_bytes": "100KiB", "bfloat16_charge": 3}
+    changes["read_once_large_batch"] = 12
     constants = export.mended({"mhc_post": BETTER["mhc_post"] | changes})["mhc_post"]
     assert len(constants.changes) == len(constants)
     apply(constants, checkout)

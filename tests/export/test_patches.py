@@ -14,6 +14,7 @@ MHC_POST = {
     "read_once_bytes": 65536 * 3,
     "read_once_batch": 1,
     "read_once_blocks": 48,
+    "read_once_large_batch": 12,
     "per_stream_blocks": 40,
     "ub_bytes": 128 * 1024,
     "bfloat16_charge": 3,

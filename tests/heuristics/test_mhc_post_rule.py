@@ -70,6 +70,8 @@ def test_other_fields_follow_a_forced_one():
 def test_the_limits_that_upstream_lacks():
     assert mhc_post(**LARGE | {"streams": 9}, constants={"read_once_streams": 8}).strategy == "per_stream"
     assert mhc_post(**LARGE | {"streams": 8}, constants={"read_once_streams": 8}).strategy == "read_once"
+    for batch, streams, strategy in ((12, 8, "read_once"), (11, 8, "per_stream"), (12, 9, "per_stream")):
+        assert mhc_post(batch, 1, 512, streams, constants={"read_once_large_batch": 12}).strategy == strategy
     assert mhc_post(batch=16384, seq=1, dim=4096, streams=4, constants={"per_stream_blocks": 48}).blocks == 48
 
 
