@@ -22,7 +22,6 @@ from mhclab.views import Table
 SHARE = 0.6  # of what measuring left of the budget
 _LEAST_GAIN = 0.01  # on average over the check shapes whose plan a change moves
 _LEAST_AGREEMENT = 1.4  # their summed gain over its root sum of squares: one shape alone gives 1
-_CONFIRMING = 12  # shapes of each origin, for each change
 _TRAINING = (FIT, CHECK, CONFIRM)
 _COLUMNS = ["rule", "constant", "upstream", "value", "changed", "why", "as good"]
 
@@ -37,7 +36,7 @@ class Fit(Display):
         changed, kept = (self.table[self.table.changed == flag].drop(columns="changed") for flag in (True, False))
         yield Table(changed) if len(changed) else "No constant changes."
         if len(kept):
-            yield "These were searched, and are kept:"
+            yield "These keep upstream's value:"
             yield Table(kept.drop(columns="upstream"))
 
 
@@ -57,6 +56,7 @@ def fit(measurements: Measurements, chip: Chip, bench: Bench | None) -> Fit:
         setting = search.descend(setting, search.rows(*_TRAINING), only=setting)
         constants[name] = case.space.constants(setting)
         outcomes[name] = {knob.name: _outcome(search, knob, found, setting) for knob in case.space.knobs.values()}
+        outcomes[name] |= {one: (f"not searched: {why}", []) for one, why in case.space.withheld.items()}
     rows = [row for name in derived for row in _rows(constants[name], derived[name], outcomes.get(name, {}))]
     return Fit(export.mended(constants), pd.DataFrame(rows, columns=_COLUMNS))
 
@@ -67,7 +67,7 @@ def _add_confirming_shapes(case: Case, setting: Setting, bench: Bench, seconds: 
         return
     others = [case.space.without(setting, name) for name in setting]
     fresh = [
-        case.pool.moved_by(setting, other, origin, _CONFIRMING).reset_index(drop=True)
+        case.pool.moved_by(setting, other, origin, case.space.confirming).reset_index(drop=True)
         for other in others
         for origin in (WORKLOAD, PROBE)
     ]

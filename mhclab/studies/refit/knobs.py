@@ -13,9 +13,14 @@ from mhclab.heuristics.dequant_bias_rule import COLUMN_ALIGNMENT, widest_row
 from mhclab.heuristics.machinery.arithmetic import KiB, MiB, round_down
 
 BANDWIDTH_MODEL = "bandwidth model"
-# How many times over a slowdown counts against a gain. One of mhc_post's thresholds moves few shapes, each by a lot,
-# so it can be placed where none loses. Every threshold of matmul's has losers on both sides.
-CAUTION = {"mhc_post": 100, "dequant_bias": 20, "matmul": 5, "sparse_block_estimate": 20}
+# For each rule: how many times over a slowdown counts against a gain, and how many fresh shapes of each origin test
+# each change. mhc_post has few thresholds, which can be placed where no shape loses. Each of matmul's has losers on
+# both sides.
+CAUTION = {"mhc_post": (100, 40), "dequant_bias": (20, 20), "matmul": (5, 12), "sparse_block_estimate": (20, 12)}
+
+# Constants that are searched only on a card's timings, and those that never are.
+CARD_ONLY = {"conflict_outer": "it avoids a conflict in the chip's cache, which only a card can show"}
+NEVER = {"most_chunk_rows": "it changes causal masks, and not only their speed"}
 
 Setting = Mapping[str, int]  # for each knob that is moved, the position of its option
 
@@ -33,9 +38,11 @@ Group = tuple[Knob, ...]
 class Space:
     """All the constants that one rule might be given. `base` has the chip's facts and limits, and nothing fitted."""
 
-    def __init__(self, base: Constants, chip: Chip, bandwidth: Constants | None = None) -> None:
-        self.base, self.caution = base, CAUTION[base.rule]
-        self.groups: list[Group] = list(_GROUPS[base.rule](base, chip, bandwidth))
+    def __init__(self, base: Constants, chip: Chip, on_a_card: bool, bandwidth: Constants | None = None) -> None:
+        self.base, (self.caution, self.confirming) = base, CAUTION[base.rule]
+        self.withheld = {name: why for name, why in (NEVER if on_a_card else NEVER | CARD_ONLY).items() if name in base}
+        groups = _GROUPS[base.rule](base, chip, bandwidth)
+        self.groups: list[Group] = [group for group in groups if all(k.name not in self.withheld for k in group)]
         self.knobs = {knob.name: knob for group in self.groups for knob in group}
 
     def constants(self, setting: Setting) -> Constants:
@@ -62,8 +69,9 @@ class Space:
         return sum(abs(at - self.knobs[name].home) for name, at in setting.items())
 
 
-def _knob(base: Constants, name: str, *values: Any) -> Knob:
-    ladder = sorted({*values, getattr(base, name)})
+def _knob(base: Constants, name: str, *values: Any, off: int | None = None) -> Knob:
+    """`off` is the value that stands for no limit, and so for the largest."""
+    ladder = sorted({*values, getattr(base, name)}, key=lambda value: (value == off, value))
     return Knob(name, [{name: value} for value in ladder], ladder.index(getattr(base, name)))
 
 
@@ -74,12 +82,10 @@ def _doublings(first: int, last: int) -> list[int]:
 def _mhc_post(c: Any, chip: Chip, _: Any) -> Iterator[Group]:
     cores = chip.vector_cores
     caps = [max(1, cores * sixths // 6) for sixths in (1, 2, 3, 4, 5, 6, 12)]
-    yield (
-        _knob(c, "read_once_bytes", 0, *_doublings(8 * KiB, 2 * MiB), 16 * MiB, 64 * MiB),
-        _knob(c, "read_once_batch", *_doublings(1, 64)),
-        _knob(c, "read_once_blocks", *caps),
-    )
-    yield (_knob(c, "per_stream_blocks", cores, 2 * cores),)
+    large_batches = [max(2, cores * twelfths // 12) for twelfths in (2, 3, 4, 6, 9, 12, 24)]
+    size = _knob(c, "read_once_bytes", 0, *_doublings(32 * KiB, 2 * MiB), 16 * MiB, 64 * MiB)
+    yield size, _knob(c, "read_once_batch", *_doublings(1, 64)), _knob(c, "read_once_blocks", *caps)
+    yield size, _knob(c, "read_once_large_batch", *large_batches, off=0), _knob(c, "per_stream_blocks", cores, off=0)
     yield (_knob(c, "bfloat16_charge", 3, 4, 8, 12),)
 
 
@@ -120,7 +126,6 @@ def _matmul(c: Any, chip: Chip, bandwidth: Constants | None) -> Iterator[Group]:
 
 
 def _sparse_block_estimate(c: Any, chip: Chip, _: Any) -> Iterator[Group]:
-    """most_chunk_rows is never fitted: it changes causal masks, and not only their speed."""
     widths = [width for width in (256, 512, 1024) if width <= c.long_key_tile]
     yield _knob(c, "short_key_tile", *widths), _knob(c, "long_key_samples", 512, 1024, 4096)
 

@@ -74,7 +74,7 @@ def on_device(
         design = fit.bandwidth_design(int(np.clip(3 * size, 150, 600)), seed=seed).sample(frac=1, random_state=seed)
         _fit_bandwidth(result, bench.sweep("bandwidth", design, None, _BANDWIDTH_SHARE * bench.left), seed)
     for position, name in enumerate(names):
-        rule, space, workload = get(name), _space(name, chip, result), taken[name]
+        rule, space, workload = get(name), _space(name, chip, bench.device.name.startswith("npu"), result), taken[name]
         pool = Pool(rule, space, workloads[name], workload, bench, seed)
         near = pool.near_boundaries(size)
         # In turns, so that whatever the budget cuts off, it cuts off from both.
@@ -87,12 +87,14 @@ def on_device(
     return result
 
 
-def from_file(workloads: dict[str, pd.DataFrame], rows: dict[str, pd.DataFrame], chip: Chip, seed: int) -> Measurements:
+def from_file(
+    workloads: dict[str, pd.DataFrame], rows: dict[str, pd.DataFrame], chip: Chip, on_a_card: bool, seed: int
+) -> Measurements:
     result = Measurements()
     if "bandwidth" in rows:
         _fit_bandwidth(result, rows["bandwidth"], seed)
     for name, workload in workloads.items():
-        case = result.cases[name] = _case(name, _space(name, chip, result), workload, chip)
+        case = result.cases[name] = _case(name, _space(name, chip, on_a_card, result), workload, chip)
         both = (case.training, case.held_out)
         if misfits := sum(imported.fill(timings, rows[name]) for timings in both if len(timings)):
             result.notes.append(f"{name}: {misfits} rows were left out, because their plans do not fit {chip.name}.")
@@ -101,8 +103,9 @@ def from_file(workloads: dict[str, pd.DataFrame], rows: dict[str, pd.DataFrame],
     return result
 
 
-def _space(name: str, chip: Chip, result: Measurements) -> Space:
-    return Space(get(name).constants.for_chip(chip), chip, result.bandwidth.constants if result.bandwidth else None)
+def _space(name: str, chip: Chip, on_a_card: bool, result: Measurements) -> Space:
+    model = result.bandwidth.constants if result.bandwidth else None
+    return Space(get(name).constants.for_chip(chip), chip, on_a_card, model)
 
 
 def _case(name: str, space: Space, table: pd.DataFrame, chip: Chip) -> Case:

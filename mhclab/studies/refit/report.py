@@ -21,9 +21,9 @@ if TYPE_CHECKING:
     from mhclab.studies.refit.study import Refit
 
 _METHOD = (
-    "The shapes were dealt into three sets before any was measured. The constants were searched on the first; a change "
-    "was kept only if it also helped on the second; every figure here comes from the third. Probes are made-up shapes "
-    "near the rules' boundaries, which show what the change does off the workload."
+    "These shapes were set aside before any was measured. The constants were searched on others, and a change was kept "
+    "only if it also helped on yet others, so no choice rests on these. Probes are made-up shapes near the rules' "
+    "boundaries, which show what a change does off the workload."
 )
 _LEGEND = (
     "“speed-up” is over upstream's constants and “of best” is the speed against the fastest plan that was measured, "
@@ -62,6 +62,8 @@ def verdicts(study: "Refit") -> list[str]:
 
 def summary(study: "Refit") -> Iterator[Part]:
     yield f"The evidence is {evidence(study)}."
+    if study.evidence.device == "cpu":
+        yield "These are times of the host's CPU, and say nothing about an Ascend chip."
     yield verdicts(study)
     changed = study.fit().table.query("changed")
     if len(changed):
@@ -74,11 +76,11 @@ def summary(study: "Refit") -> Iterator[Part]:
 
 def write(study: "Refit", folder: Path) -> None:
     validation = study.validate()
-    page = Report(study.title, " ".join(study.evidence.comment("").split()))
+    page = Report(study.title, study.evidence.comment("").splitlines()[0].strip())
     page.section("Summary", *(part for part in summary(study) if part != []))
-    page.section("Patch", *_patch(study))
     page.section("Held-out shapes", _METHOD, *_plots(study), _LEGEND, *validation.shown())
     page.section("Constants", *study.fit().shown())
+    page.section("Patch", *_patch(study))
     spent = [f"Measuring took {study.seconds_measuring:.0f} s."] if study.seconds_measuring else []
     page.section("Measurements", *spent, *study.measure().shown(), *_sources(study))
     page.section("Audit", *study.audit().shown())
@@ -98,14 +100,14 @@ def write(study: "Refit", folder: Path) -> None:
 
 
 def _patch(study: "Refit") -> Iterator[Part]:
-    yield "constants.toml is for mhclab's `constants=`, and constants.h holds every value with all 17 digits."
+    yield "constants.toml is for mhclab's rules and operators, and constants.h holds every value with all 17 digits."
     if study.patch is None:
         yield "No checkout was given, so there is no patch. Upstream keeps the changed constants here:"
         sets = [values for name, values in study.constants.items() if name != "bandwidth"]
         yield [f"{c.rule}.{name}: {instruction(c.rule, c[name])}" for c in sets for name in c.changes]
     elif study.patch.text:
-        yield "Apply constants.patch with `git apply` in the checkout."
-        yield markup.tag("pre", study.patch.text)
+        yield "Apply constants.patch with git apply in the checkout."
+        yield markup.tag("details", markup.tag("summary", "constants.patch"), markup.tag("pre", study.patch.text))
     else:
         yield "constants.patch is empty: no constant in the checkout's files changes."
 

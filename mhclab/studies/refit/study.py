@@ -144,7 +144,8 @@ class Refit(Display):
     def _measurements(self) -> Measurements:
         if self._bench:
             return on_device(self.workloads, self.shapes, self._bench, self._size, self._seed)
-        return from_file(self.shapes, self._imported, self.chip, self._seed)
+        on_a_card = self.evidence.source == "imported" and self.evidence.device != "cpu"
+        return from_file(self.shapes, self._imported, self.chip, on_a_card, self._seed)
 
     @cached_property
     def _fit(self) -> Fit:
