@@ -98,9 +98,10 @@ def _number(name: str, value: Any, least: float, most: float) -> float:
         value = value.item()
     if isinstance(value, bool) or not isinstance(value, Real):
         raise TypeError(f"{name} must be a number, not {value!r}")
-    if not least <= value <= most:  # type: ignore[operator]
+    number: Any = value
+    if not least <= number <= most:
         raise ValueError(f"{name} must be {'finite in float32' if least else 'at least 0'}, not {value}")
-    return float(min(value, LARGEST_FLOAT))  # type: ignore[type-var, arg-type]
+    return float(min(number, LARGEST_FLOAT))
 
 
 def _sizes(query: Tensor, key: Tensor, layout: str, heads: int | None, kv_heads: int | None) -> dict[str, Any]:

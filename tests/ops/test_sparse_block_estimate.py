@@ -225,6 +225,14 @@ def test_arrays_as_they_come():
     assert pickle.loads(pickle.dumps(expected)).plan == expected.plan
 
 
+def test_more_than_two_billion_elements():
+    q, k = normal(0, 3, 1, 200, 128), normal(1, 3, 1, 700, 128)
+    large = np.zeros((3, 1, 2**23 + 128, 128), np.float16)  # its pages are never touched
+    large[:, :, :200] = q
+    mask = estimate(large, k, threshold=0.5, actual_seq_lengths=[200], device="cpu").mask
+    assert np.array_equal(mask[:, :, :2], estimate(q, k, threshold=0.5).mask) and not mask[:, :, 2:].any()
+
+
 def test_torch_tensors_give_torch_tensors():
     torch = pytest.importorskip("torch")
     q = normal(0, 1, 600, 2, 16, dtype=ml_dtypes.bfloat16).swapaxes(1, 2)

@@ -91,8 +91,3 @@ def test_wide_tiles_on_a_chip_with_room_for_them():
     chip = mhclab.chip().replace(ub_bytes=2 << 20)
     shape = {"heads": 1, "seq_q": 200, "seq_k": 13001, "dim": 16, "stride": 1}
     assert case_of(shape, {"key_tile": 8192}, chip).check(devices.Cpu(chip))
-
-
-def test_arrays_of_more_than_two_billion_elements_can_be_timed():
-    case = case_of({"batch": 2, "heads": 1, "seq_q": 2**26, "seq_k": 128, "lengths_q": 128})
-    assert case.nbytes["query"] > 2**34 and devices.Sim().simulate(case.launch())["read_bytes"] > 4 * 128 * 256
