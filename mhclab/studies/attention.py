@@ -16,7 +16,7 @@ MOST_TOKENS = 32768  # the true attention takes time as the square of this
 # How far each pattern raises a logit above noise of spread 1: sink, locality, stripes, topics.
 HEADS = {
     "sink and locality": (11, 7, 0, 0),
-    "stripes": (9, 5, 9, 0),
+    "stripes": (9, 6, 8, 0),
     "recurring topics": (8, 3, 0, 6),
     "diffuse": (6, 2, 5, 2),
 }
@@ -73,7 +73,7 @@ def generated(seq: int = 8192, seed: int = 0) -> Attention:
     for sink, locality, stripes, topics in HEADS.values():
         angles = np.outer(positions, rng.normal(0, 1 / 150, 16))  # waves that agree for about 150 tokens
         near = np.hstack([np.cos(angles), np.sin(angles)]) * (locality / 16) ** 0.5
-        striped = np.repeat(rng.random(seq // 4) < 0.005, 4)  # short runs of keys that every later query looks at
+        striped = np.repeat(rng.random(seq // 2) < 0.003, 2)  # pairs of keys that every later query looks at
         topic = np.eye(8)[np.repeat(rng.integers(8, size=seq // 300 + 1), 300)[:seq]] * topics**0.5
         noise = rng.standard_normal((2, seq, dim - 42)) / (dim - 42) ** 0.25
         query = np.column_stack([np.ones((seq, 2)), near, topic, noise[0]])

@@ -113,7 +113,7 @@ def conclude(
         low, high = format_percent(lost.min()), format_percent(lost.max())
         tiles += f" ({low} to {high} over {len(lost)} plausible sets of timing parameters)"
     verdict = (
-        f"On {origin}, threshold {chosen['threshold']:g} drops {format_percent(sparsity)} of the blocks and keeps "
+        f"With {origin}, threshold {chosen['threshold']:g} drops {format_percent(sparsity)} of the blocks and keeps "
         f"{format_percent(chosen['mass'])} of the attention, where the best mask of that size keeps {best} and a sink "
         f"with a window {window}. At {cost.seq_q} tokens and stride {cost.stride}, the estimate has paid for itself "
         f"once it drops {format_percent(cost.break_even)} of the blocks. {tiles}."

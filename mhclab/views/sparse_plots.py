@@ -54,14 +54,14 @@ def masks_over_attention(cells: Array, kept: Array, heads: pd.DataFrame, seq: in
 def mass_against_sparsity(curves: pd.DataFrame, bounds: pd.DataFrame, origin: str, ax: Axes | None = None) -> Axes:
     """Points of the largest stride are labelled with their threshold or cap."""
     ax = style.axes(ax, (8.5, 5))
-    for (method, bound), line in zip(bounds.groupby("method", sort=False), ("-", ":"), strict=False):
-        ax.plot(bound.sparsity, bound.mass, line, color=style.QUIET, label=method)
+    for (method, bound), dashes in zip(bounds.groupby("method", sort=False), ("-", ":"), strict=False):
+        ax.plot(bound.sparsity, bound.mass, dashes, color=style.QUIET, label=method)
     for method, curve in curves.groupby("method", sort=False):
         curve = curve.sort_values("sparsity")
         capped = curve.row_sparse.min() < 1
         (line,) = ax.plot(curve.sparsity, curve.mass, "s--" if capped else "o-", markersize=4, label=method)
         for point in curve[curve.stride == curves.stride.max()].itertuples():
-            place = {"xytext": (-4, -10) if capped else (4, 2), "ha": "right" if capped else "left"}
+            place: dict[str, Any] = {"xytext": (-4, -10) if capped else (4, 2), "ha": "right" if capped else "left"}
             text = f"{point.row_sparse if capped else point.threshold:g}"
             ax.annotate(
                 text,
