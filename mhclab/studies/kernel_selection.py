@@ -24,7 +24,7 @@ UPSTREAM = "upstream"
 PADDINGS = {"neither": (0, 0), "A": (NZ, 0), "B": (0, NZ), "both": (NZ, NZ)}
 ESTIMATES = {"neither": "neither_us", "A": "only_a_us", "B": "only_b_us", "both": "both_us"}
 PADDED = ("nothing", "A", "B", "A, B", "C", "A, C", "B, C", "A, B, C")
-MAP_KERNELS = ("common", "padded", "small", "split_k", "stream_k", "local_padding_c", "vector")
+MAP_KERNELS = ("common", "padded", "small", "split_k", "local_padding_c", "vector", "stream_k")
 CLOSE = 0.05  # a loss below this counts as the right choice
 # `cpu` does the arithmetic that the sim skips and a card is built for, so it gets fewer and smaller products.
 CPU_FLOPS, CPU_BYTES, CPU_SHARE = 2e8, 4 * 2**20, 3

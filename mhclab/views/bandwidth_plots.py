@@ -87,7 +87,8 @@ def _against_height(model: "BandwidthFit", ax: Axes) -> Axes:
     heights = np.arange(1, TALL // 2 + 1)
     for colour, unit in zip(style.PALETTE[:3], (aligned, partly, 1), strict=True):
         tiles = pd.DataFrame({"rows": [*heights, TALL], "cols": aligned + unit % aligned, "stride": 4097})
-        rates = RULE.table(tiles, constants=c).gbps.to_numpy()
+        rates, upstream = (RULE.table(tiles, constants=constants).gbps.to_numpy() for constants in (c, None))
+        ax.plot(heights, upstream[:-1] / upstream[-1], "--", color=colour, linewidth=1)
         ax.plot(heights, rates[:-1] / rates[-1], color=colour, linewidth=1.4)
         label = f"multiple of {unit}" if unit > 1 else "any other"
         ax.scatter(
@@ -98,6 +99,7 @@ def _against_height(model: "BandwidthFit", ax: Axes) -> Axes:
             linewidths=0,
             label=label,
         )
+    ax.plot([], [], "--", color=style.UPSTREAM, linewidth=1, label="upstream")
     style.size_axis(ax, "x", "rows", "rows of the tile")
     ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     ax.set(ylabel="share of a tall tile's fitted rate", ylim=(0, None))

@@ -11,19 +11,25 @@ from mhclab.views.curves import times
 from mhclab.views.maps import category_map
 
 
-def across_the_limit(table: pd.DataFrame, limit: int, x: str = "k") -> list[Axes]:
-    """A panel of times for each pair of layouts."""
+def across_the_limit(table: pd.DataFrame, limit: int) -> list[Axes]:
+    """Time against k, in a panel for each pair of layouts."""
     groups = list(table.groupby(["layout_a", "layout_b"], sort=False))
     panels = style.panels(len(groups), (12, 3.8), sharey=True)
     for ax, ((layout_a, layout_b), rows) in zip(panels, groups, strict=True):
-        times(rows, x, "variant", upstream=limit, log=False, title=f"A {layout_a}, B {layout_b}", ax=ax)
-        ax.xaxis.set_major_locator(FixedLocator([rows[x].min(), limit, rows[x].max()]))
+        times(rows, "k", "variant", upstream=limit, log=False, title=f"A {layout_a}, B {layout_b}", ax=ax)
+        ax.xaxis.set_major_locator(FixedLocator([rows.k.min(), limit, rows.k.max()]))
         ax.legend().remove()
         style.stamp(ax, "")
-    panels[0].set_ylim(0)
+    panels[0].set(ylim=0, ylabel=f"time at m = {table.m.iloc[0]}, n = {table.n.iloc[0]}")
     panels[-1].legend(loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False)
     style.stamp(panels[-1], table)
     return panels
+
+
+def longer_strides(table: pd.DataFrame, limit: int, ax: Axes | None = None) -> Axes:
+    ax = times(table, "stride_a", "rows", upstream=limit, log=False, title="One product, longer strides", ax=ax)
+    ax.set(xlabel="stride of A and B, in elements", ylim=(0, 1.1 * table.time_us.max()))
+    return ax
 
 
 def reset_costs(costs: pd.DataFrame, source: pd.DataFrame, ax: Axes | None = None) -> Axes:
@@ -94,7 +100,7 @@ def _ratios(ax: Axes, groups: pd.Series, order: Sequence[str], ratios: pd.DataFr
     ax.grid(False, axis="y")
     ax.set(xscale="log", xlabel=label, ylim=(max(len(order), 1) - 0.5, -0.5))
     low, high = ax.get_xlim()
-    ax.xaxis.set_major_locator(LogLocator(2) if high > 8 * low else MaxNLocator(7))
+    ax.xaxis.set_major_locator(LogLocator(2) if high > 8 * low else MaxNLocator(8, steps=[1, 2, 5, 10]))
     ax.xaxis.set_minor_locator(NullLocator())
     ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}×"))
     return ax
