@@ -3,6 +3,7 @@
 namespace mhclab::timing {
 namespace {
 
+constexpr int64_t kPageBytes = 4096;
 constexpr int64_t kSectorBytes = 32, kSectors = kLineBytes / kSectorBytes;
 
 // A request covers a power of two of sectors, starts at a multiple of its size, and stays inside one line.
@@ -27,6 +28,7 @@ void add_rows(MemorySystem::Service& service, uint64_t address, uint64_t bytes, 
     const int64_t lines = (to + kSectors - 1) / kSectors;
     const int64_t requests =
         lines == 1 ? kRequests[from][to] : kRequests[from][kSectors] + to / kSectors - 1 + kRequests[0][to % kSectors];
+    service.lines += rows * lines;
     service.requests += rows * requests;
     if (address % kSectorBytes) service.misaligned_lines += rows * lines;
 }
@@ -66,6 +68,8 @@ MemorySystem::Service MemorySystem::serve(Transfer t, int core, double start) {
             delayed = std::max(delayed, hbm.book(start, in / p.hbm_read_gbps + out / p.hbm_write_gbps));
         }
         service.missed_bytes = in;
+        const double pages = t.rows * std::max<double>(t.bytes, std::min(t.pitch, kPageBytes)) / kPageBytes;
+        service.missed_pages = pages * fetched / service.lines;
         hbm_read_bytes += in;
         hbm_written_bytes += out;
     }

@@ -12,7 +12,8 @@ namespace mhclab::timing {
 class MemorySystem {
   public:
     struct Service {
-        int64_t requests = 0, misaligned_lines = 0, missed_bytes = 0;
+        int64_t requests = 0, lines = 0, misaligned_lines = 0, missed_bytes = 0;
+        double missed_pages = 0;
         double served = 0;   // when L2 is done with it, and has made room for what is written
         double arrived = 0;  // when what L2 lacked has come from HBM
     };

@@ -25,7 +25,7 @@ namespace mhclab::timing {
     X(nd2nz_request_cycles)         \
     X(misaligned_cycles)            \
     X(miss_cycles)                  \
-    X(strided_hbm_gbps)             \
+    X(hbm_page_ns)                  \
     X(l2_latency_ns)                \
     X(l2_bytes_per_cycle)           \
     X(l2_request_cycles)            \

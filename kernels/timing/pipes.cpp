@@ -60,7 +60,7 @@ double Pipes::drain(const Call& call, const Transfer& t, bool unit_flag) {
 }
 
 // A copy holds its pipe for the longer of its own port's time and its turn at L2. What L2 lacks is fetched meanwhile,
-// more slowly where each row is on another page of HBM. That and the latency overlap the next copy.
+// one page of HBM after another, so rows that lie far apart are slow. That and the latency overlap the next copy.
 double Pipes::transfer(const Call& call, Pipe pipe, Memory local, const Transfer& t) {
     const Parameters& p = model.p;
     const double start = next_start(pipe);
@@ -74,8 +74,7 @@ double Pipes::transfer(const Call& call, Pipe pipe, Memory local, const Transfer
     const double end = std::max(start + (p.copy_start_cycles + streaming) * model.cycle_ns, service.served);
     double arrived = std::max(end, service.arrived);
     if (service.missed_bytes) {
-        const bool strided = t.rows > 1 && t.pitch != t.bytes;
-        misses_done = std::max(misses_done, start) + (strided ? service.missed_bytes / p.strided_hbm_gbps : 0);
+        misses_done = std::max(misses_done, start) + service.missed_pages * p.hbm_page_ns;
         arrived = std::max(arrived, std::max(misses_done, service.arrived) + p.hbm_latency_ns);
     }
     model.memory.ends_at(arrived);

@@ -23,7 +23,7 @@ PARAMETERS = {
     "nd2nz_request_cycles": ("cycles", "the same, when the copy also cuts rows into fractals"),
     "misaligned_cycles": ("cycles", "to shift one line of a row that does not start on a sector"),
     "miss_cycles": ("cycles", "that a port stalls for each line missing from L2"),
-    "strided_hbm_gbps": ("GB/s", "the most that one core draws from HBM when the rows of a copy lie apart"),
+    "hbm_page_ns": ("ns", "between two 4 KiB pages that one core fetches from HBM"),
     "l2_latency_ns": ("ns", "from the end of a copy until its data can be used"),
     "l2_bytes_per_cycle": ("bytes/cycle", "L2's rate each way, for each cube core that the chip has"),
     "l2_request_cycles": ("cycles", "L2's time for one request, however short, on the same scale"),

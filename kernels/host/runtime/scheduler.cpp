@@ -17,7 +17,9 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 constexpr auto kPollEvery = std::chrono::milliseconds(50);
-constexpr int kInstructionsBetweenPauses = 4096;
+
+// An instruction that moves data can take a thousand times as long as one that is only timed.
+int instructions_between_pauses(const Job& job) { return job.moves_data ? 512 : 8192; }
 
 // A core may run this far ahead of the others, which saves most switches and moves times by about as much.
 constexpr double kLeadFraction = 0.005, kLongestLeadNs = 1000;
@@ -211,7 +213,7 @@ void Strand::body(void* self) {
     Strand& strand = *static_cast<Strand*>(self);
     Worker& worker = *strand.worker;
     const Job& job = *strand.job;
-    strand.until_pause = kInstructionsBetweenPauses;
+    strand.until_pause = instructions_between_pauses(job);
     try {
         for (std::optional block = strand.first_block; block && !worker.shared.stopping; block = worker.take()) {
             strand.run_block(*block);
@@ -243,7 +245,7 @@ void Strand::wait_for_turn(double time) {
 }
 
 void Strand::pause() {
-    until_pause = kInstructionsBetweenPauses;
+    until_pause = instructions_between_pauses(*job);
     // A user's kernel may be waiting in a loop for another block, so on `cpu` they take turns. Any other is first in
     // line again, so that when a pause falls changes no simulated time.
     const bool takes_turns = job->foreign && !pipes;

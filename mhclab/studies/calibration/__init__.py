@@ -1,0 +1,94 @@
+"""Fitting the timing model to measured rows."""
+
+import numpy as np
+import pandas as pd
+from tqdm import tqdm
+
+from mhclab import arguments, chips, devices
+from mhclab.chips import Chip
+from mhclab.devices.timing import PARAMETERS, Timing, timing_for
+from mhclab.studies.calibration import fitting, published
+from mhclab.studies.calibration.prior import prior
+from mhclab.studies.calibration.probing import probe
+from mhclab.studies.calibration.replay import Replay, replayed
+from mhclab.studies.calibration.result import Calibration, errors, predicted
+from mhclab.studies.calibration.rows import Sources, gather
+
+__all__ = ["Calibration", "calibrate", "compare", "errors", "probe"]
+
+# Every row is simulated hundreds of times, so the few largest are only compared.
+MOST_INSTRUCTIONS, MOST_BYTES = 3_000_000, 2**31
+MOST_MATMUL_BYTES = 600 * 2**20
+
+
+def calibrate(
+    rows: Sources | None = None,
+    chip: chips.ChipSpec = None,
+    device: devices.DeviceSpec = None,
+    *,
+    rounds: int = 3,
+    progress: bool = True,
+) -> Calibration:
+    """The timing parameters that best explain some measurements, with their intervals.
+
+    `rows` are sweep tables, profiler files, or a folder of published timings. Without them, a short probe sweep is
+    measured on `device`.
+    """
+    rounds = arguments.size("rounds", rounds, least=2, most=50)
+    if rows is None:
+        device = devices.get(device, chip)
+        if device.name == "cpu":
+            raise ValueError("calibrate needs rows, or a device that is a card: `cpu` is no Ascend chip")
+        rows, chip = probe(device, progress=False), device.chip
+    usable, skipped, replay = _prepared(rows, chip)
+    first = replay.launches[0].chip
+    assumed = prior(None if first.family == "A2" else timing_for(chips.chip()))
+    costs = pd.DataFrame(replay.simulate(assumed, usable.index.tolist()))
+    most_bytes = costs.cube_flops.gt(0).map({True: MOST_MATMUL_BYTES, False: MOST_BYTES})
+    fitted = ~usable.check_only & (costs.instructions <= MOST_INSTRUCTIONS) & (costs.read_bytes <= most_bytes)
+    if not fitted.any():
+        raise ValueError("every row is too large to fit on: add launches that read less than 600 MiB")
+
+    start = np.log(list(timing_for(first).values.values()))
+    with tqdm(total=rounds * (len(PARAMETERS) + 4), desc="calibrating", disable=not progress, leave=False) as bar:
+        solution = fitting.solve(fitting.Problem(usable[fitted], replay, assumed, bar.update), rounds, start)
+    timing = Timing(solution.estimates, _calibrated_chips(usable[fitted], replay), _evidence(usable[fitted]))
+    table = predicted(usable, replay, timing).assign(fitted=fitted)
+    return Calibration(timing, table, skipped, fitting.Problem(usable[fitted], replay, assumed), solution)
+
+
+def compare(rows: Sources | None = None, device: devices.DeviceSpec = "sim") -> pd.DataFrame:
+    """Measured rows beside a sim's times, without fitting anything. By default, the few published ones in data/.
+
+    A row that cannot be replayed stays, with its reason in `status`.
+    """
+    sim = devices.get(device)
+    if not isinstance(sim, devices.Sim):
+        raise ValueError(f"device must be a sim, not {sim.name}")
+    usable, skipped, replay = _prepared(published.cited() if rows is None else rows, sim.chip)
+    return pd.concat([predicted(usable, replay, sim.timing), skipped], ignore_index=True).assign(device=sim.name)
+
+
+def _prepared(sources: Sources, chip: chips.ChipSpec) -> tuple[pd.DataFrame, pd.DataFrame, Replay]:
+    part = chips.chip(chip)
+    rows = gather(sources, "950" if part.family == "950" else "A2")
+    replay, statuses = replayed(rows, part)
+    if not replay.launches:
+        raise ValueError(f"none of the {len(rows)} rows can be replayed; the first: {statuses.iloc[0]}")
+    rows = rows.assign(status=statuses)
+    return rows[statuses == "ok"].reset_index(drop=True), rows[statuses != "ok"], replay
+
+
+def _calibrated_chips(rows: pd.DataFrame, replay: Replay) -> tuple[str, ...]:
+    """Those with real rows, the best covered first. Simulated rows calibrate no chip."""
+
+    def name(chip: Chip, cores: float) -> str:
+        return chip.name if pd.isna(cores) else f"a {chip.family} with {chip.cube_cores} cube cores"
+
+    real = rows[rows.source != "simulated"].reindex(columns=["cube_cores"])
+    names = pd.Series([name(replay.launches[index].chip, cores) for index, cores in real.cube_cores.items()])
+    return tuple(names.value_counts().index)
+
+
+def _evidence(rows: pd.DataFrame) -> str:
+    return f"{len(rows)} {' and '.join(rows.source.unique())} timings: {', '.join(rows.origin.unique())}"

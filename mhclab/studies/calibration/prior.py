@@ -1,0 +1,57 @@
+"""What is assumed of each parameter before any fit. It matters only where the data say little."""
+
+import math
+
+from mhclab.devices.timing import Estimate, Timing, ceiling
+
+# name: (a plausible value for A2, the factor either way that holds 95 % of the belief)
+_BELIEFS = {
+    "vector_launch_ns": (700, 3),
+    "cube_launch_ns": (900, 3),
+    "mixed_launch_ns": (2000, 3),
+    "block_dispatch_ns": (25, 3),
+    "block_setup_cycles": (500, 3),
+    "issue_cycles": (6, 3),
+    "flag_cycles": (10, 3),
+    "cross_core_ns": (400, 3),
+    # These three are read off the vendor's single-core tables, and the Add example's vector time.
+    "vector_start_cycles": (22, 1.3),
+    "l0a_bytes_per_cycle": (256, 1.1),
+    "l0b_bytes_per_cycle": (128, 1.1),
+    "cube_clock_fraction": (0.9, 1.2),
+    "copy_start_cycles": (16, 3),
+    "ub_read_bytes_per_cycle": (100, 2),
+    "ub_write_bytes_per_cycle": (60, 2),
+    "l1_read_bytes_per_cycle": (160, 2),
+    "fixpipe_bytes_per_cycle": (110, 2),
+    "request_cycles": (4, 3),
+    "nd2nz_request_cycles": (4.5, 2),
+    "misaligned_cycles": (6, 5),
+    "miss_cycles": (2, 5),
+    "hbm_page_ns": (7, 3),
+    "l2_latency_ns": (100, 2),
+    "l2_bytes_per_cycle": (128, 2),
+    "l2_request_cycles": (3.5, 3),
+    "l2_conflict_cycles": (0.15, 5),
+    "l2_usable_fraction": (0.85, 1.3),
+    "hbm_latency_ns": (190, 2),
+    "hbm_read_gbps": (1430, 2),
+    "hbm_write_gbps": (1250, 2),
+}
+OTHER_CHIP_FACTOR = 2.5  # at least this much, for a chip that is not the one that the values came from
+
+
+def prior(start: Timing | None = None) -> Timing:
+    """Around the values above, or loosely around those of another chip."""
+
+    def belief(name: str, value: float, factor: float) -> Estimate:
+        if start is not None:
+            value, factor = start.values[name], max(factor, OTHER_CHIP_FACTOR if ceiling(name) > 1 else 1.3)
+        return Estimate(value, value / factor, min(value * factor, ceiling(name)))
+
+    return Timing({name: belief(name, *pair) for name, pair in _BELIEFS.items()})
+
+
+def log_spread(estimate: Estimate) -> float:
+    """One standard deviation of the logarithm."""
+    return math.log(estimate.value / estimate.low) / 1.96

@@ -1,0 +1,72 @@
+"""A short sweep that exercises each mechanism of the timing model, for calibrating a chip from a card."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from mhclab import sweeps
+from mhclab.chips import Chip
+from mhclab.devices import Device
+from mhclab.heuristics.machinery.arithmetic import round_down
+from mhclab.ops.probes import COPY, ELEMENTWISE
+
+Shapes = list[dict[str, Any]]
+WIDE = 12288  # columns: whole lines, and not a power of two
+
+
+def _copies(chip: Chip) -> Iterator[tuple[str, Shapes]]:
+    cores = {"ub": chip.vector_cores, "l1": chip.cube_cores}
+
+    def spread(to: str, share_of_l2: float, rows: int, cols: int, stride: int = WIDE, **more: Any) -> dict[str, Any]:
+        bands = max(1, round(share_of_l2 * chip.l2_bytes / (2 * rows * stride * cores[to])))
+        return {"to": to, "rows": rows, "cols": cols, "stride": stride, "bands": bands, "blocks": cores[to]} | more
+
+    alone = [
+        {"to": to, "rows": rows, "cols": 256, "stride": 256, "bands": 256, "in_flight": 1}
+        for to in ("ub", "l1", "l1_plain")
+        for rows in (2, 64)
+    ]
+    one_core = [
+        {"to": to, "rows": rows, "cols": cols, "stride": stride, "bands": 16}
+        for to in cores
+        for rows, cols, stride in ((1, 64, WIDE), (32, 64, WIDE), (32, 256, WIDE), (32, 256, WIDE - 1))
+    ]
+    together = [
+        {"to": "ub", "rows": 32, "cols": 64, "stride": 512, "bands": cores["ub"], "blocks": cores["ub"], "sharing": way}
+        for way in ("in_step", "staggered")
+    ]
+    in_l2 = [spread("ub", 0.2, 16, cols, passes=2) for cols in (64, 1024)]
+    near_capacity = [spread("ub", share, 16, 1024) for share in (0.6, 0.75, 0.9)]
+    yield "warm", alone + one_core + together + in_l2 + near_capacity
+    yield "cold", [*alone[:2], one_core[2], one_core[6], *(spread(to, 0.5, 32, 512) for to in cores)]
+
+
+def _elementwise(chip: Chip) -> Iterator[tuple[str, Shapes]]:
+    cores, tile = chip.vector_cores, round_down(chip.usable_ub_bytes // 24, 256)
+
+    def shape(blocks: int, tiles: int, inputs: int = 1, tile: int = tile) -> dict[str, Any]:
+        return {"elements": blocks * tiles * tile, "inputs": inputs, "blocks": blocks, "tile": tile}
+
+    launches = [shape(blocks, 1, tile=128) for blocks in (1, cores, 16 * cores)]
+    yield "warm", [*launches, shape(1, 64), shape(1, 64, 4), shape(1, 512, 2, 128), shape(cores, 16, 2)]
+    yield "cold", [shape(cores, chip.l2_bytes // (cores * tile), inputs) for inputs in (1, 2)]
+
+
+MATMULS = {
+    "warm": [(64, 64, 64), (2048, 3072, 2048), (16, 6144, 1024), (16, 256, 8192), (700, 900, 1001), (4096, 4096, 32)],
+    "cold": [(32, 8192, 4096), (256, 6144, 4096)],
+}
+
+
+def probe(device: Device, **options: Any) -> pd.DataFrame:
+    """About fifty timings. `options` go to `mhclab.sweep`."""
+    batches: list[tuple[Any, str, Shapes]] = [(COPY, *batch) for batch in _copies(device.chip)]
+    batches += [(ELEMENTWISE, *batch) for batch in _elementwise(device.chip)]
+    batches += [("matmul", cache, [{"m": m, "n": n, "k": k} for m, n, k in MATMULS[cache]]) for cache in MATMULS]
+    tables = []
+    for op, cache, shapes in batches:
+        name = getattr(op, "name", op)
+        table = sweeps.sweep(op, shapes, device=device, cache=cache, check=False, **options)
+        tables.append(table.assign(op=name, origin=name.replace("_", " ")))
+    return pd.concat(tables, ignore_index=True)

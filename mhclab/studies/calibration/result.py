@@ -1,0 +1,100 @@
+"""What a calibration found, and how well it predicts."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mhclab import markup
+from mhclab.devices import Timing
+from mhclab.studies.calibration.fitting import Problem, Solution, floors, with_floors
+from mhclab.studies.calibration.replay import Replay
+
+FOLDS = 4
+LEAST_GROUPS_TO_FOLD = 24  # an origin with fewer is left out whole
+
+
+def predicted(rows: pd.DataFrame, replay: Replay, timing: Timing) -> pd.DataFrame:
+    """The rows with `simulated_us`, which includes their origin's floor, and `error`, as a signed fraction."""
+    bare = replay.times(timing, rows.index.tolist())
+    simulated = with_floors(rows, bare, floors(rows, bare))
+    return rows.assign(simulated_us=simulated, floor_us=simulated - bare, error=simulated / rows.time_us - 1)
+
+
+def errors(rows: pd.DataFrame) -> pd.DataFrame:
+    """For each origin: the median, 90th percentile and worst size of error, and the median with its sign."""
+    by_origin = rows.assign(size=rows.error.abs()).groupby("origin", sort=False)
+    sizes = by_origin["size"]
+    columns = {"rows": sizes.count(), "median": sizes.median(), "p90": sizes.quantile(0.9), "worst": sizes.max()}
+    return pd.DataFrame(columns | {"bias": by_origin.error.median()})
+
+
+@dataclass(repr=False)
+class Calibration:
+    timing: Timing
+    rows: pd.DataFrame  # with `simulated_us`, `error`, and whether each was `fitted`
+    skipped: pd.DataFrame  # those that could not be replayed, with the reason in `status`
+    problem: Problem
+    solution: Solution
+
+    @property
+    def parameters(self) -> pd.DataFrame:
+        return self.timing.to_frame()
+
+    @property
+    def unidentified(self) -> list[str]:
+        """The parameters that the data cannot fix. They stay near what was assumed."""
+        return self.timing.unidentified
+
+    def errors(self) -> pd.DataFrame:
+        """On the rows as they were fitted. `held_out` is the fairer test."""
+        return errors(self.rows)
+
+    def held_out(self, whole_origins: bool = False) -> pd.DataFrame:
+        """Each row, predicted by a fit that saw neither it nor its group; or, where groups are few, its whole origin."""
+        parts = [self.rows[self.rows.check_only]]
+        for _, of_origin in self.rows[~self.rows.check_only].groupby("origin", sort=False):
+            groups = of_origin.groupby(of_origin.get("group", of_origin.origin).fillna("")).ngroup()
+            folded = groups.max() + 1 >= LEAST_GROUPS_TO_FOLD and not whole_origins
+            fold_of_group = np.random.default_rng(0).permutation(groups.max() + 1) % (FOLDS if folded else 1)
+            parts += [self._without(fold) for _, fold in of_origin.groupby(fold_of_group[groups])]
+        return pd.concat(parts).sort_index().drop(columns="fitted")
+
+    def _without(self, left_out: pd.DataFrame) -> pd.DataFrame:
+        """Fits the other rows again, from the full fit and with its slopes, until the sim confirms no further step."""
+        kept = ~self.problem.rows.index.isin(left_out.index)
+        if not kept.any():
+            raise ValueError("there is only one origin and it has few groups, so nothing can be held out")
+        problem = Problem(self.problem.rows[kept], self.problem.replay, self.problem.prior)
+        logs = self.solution.logs
+        logs, _ = problem.descend(logs, problem.residuals(logs), self.solution.slopes[kept], steps=5)
+        timing, same_origin = problem.timing(logs), problem.rows[problem.rows.origin.isin(left_out.origin)]
+        basis = left_out if same_origin.empty else same_origin
+        basis = basis[basis.time_us < basis.floor_below_us]
+        floor_us = floors(basis, problem.replay.times(timing, basis.index.tolist()))
+        simulated = with_floors(left_out, problem.replay.times(timing, left_out.index.tolist()), floor_us)
+        return left_out.assign(simulated_us=simulated, error=simulated / left_out.time_us - 1)
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """A file for `Sim(chip, timing=path)`, or the device "sim:CHIP@path"."""
+        return self.timing.save(path)
+
+    def _remarks(self) -> list[str]:
+        remarks = [f"Fitted on {self.rows.fitted.sum()} of {len(self.rows)} rows."]
+        if len(self.skipped):
+            remarks.append(f"{len(self.skipped)} more could not be replayed; the first: {self.skipped.status.iloc[0]}.")
+        if self.unidentified:
+            remarks.append(f"The data cannot fix {', '.join(self.unidentified)}.")
+        return remarks
+
+    def __repr__(self) -> str:
+        table = self.errors().to_string(float_format="{:.1%}".format)
+        return "\n".join([repr(self.timing), *self._remarks(), table])
+
+    def _repr_html_(self) -> str:
+        table = self.errors()
+        cells = [(origin, count, *(f"{x:.1%}" for x in rest)) for origin, count, *rest in table.itertuples()]
+        body = [*(markup.tag("p", remark) for remark in self._remarks()), markup.table(cells, ("origin", *table))]
+        return markup.card("Calibration", *body) + self.timing._repr_html_()

@@ -1,0 +1,51 @@
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from mhclab import devices
+
+SAMPLE = Path(__file__).parent / "samples" / "version_1.toml"
+TIMING = devices.Sim().timing
+
+
+def test_a_saved_set_reads_back_and_pickles(tmp_path):
+    path = TIMING.save(tmp_path / "mine.toml")
+    assert devices.get(f"sim:910b2@{path}").timing == TIMING == pickle.loads(pickle.dumps(TIMING))
+
+
+def test_version_1_opens_whole():
+    sim = devices.Sim("910b4", SAMPLE)
+    assert sim.timing.estimates["hbm_read_gbps"] == (700, 650, 750, True)
+    assert sim.timing.estimates["flag_cycles"] == (10, 10, 10, False)
+    assert not sim.caveat
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("format_version = 1", "format_version = 2", "upgrade mhclab"),
+        ("hbm_read_gbps", "hbm_read_gbs", "did you mean 'hbm_read_gbps'"),
+        ("flag_cycles", "# flag_cycles", "missing: flag_cycles"),
+        ("value = 700,", "value = -700,", "hbm_read_gbps needs"),
+        ("value = 700,", "value = nan,", "hbm_read_gbps needs"),
+    ],
+)
+def test_a_bad_file_names_its_fault(tmp_path, old, new, message):
+    (tmp_path / "bad.toml").write_text(SAMPLE.read_text().replace(old, new))
+    with pytest.raises(ValueError, match=message):
+        devices.Sim(timing=tmp_path / "bad.toml")
+
+
+def test_draws_fill_the_intervals_and_stay_inside():
+    draws = TIMING.draws(300, seed=1)
+    assert [draw.values for draw in draws[:3]] == [draw.values for draw in TIMING.draws(3, seed=1)]
+    for name, (value, low, high, _) in TIMING.estimates.items():
+        values = np.array([draw.values[name] for draw in draws])
+        assert low <= values.min() <= low + (value - low) / 5
+        assert high - (high - value) / 5 <= values.max() <= high
+
+
+def test_other_parameters_give_another_fingerprint():
+    assert devices.Sim(timing=TIMING.perturbed(0.01)).fingerprint != devices.Sim().fingerprint
