@@ -19,7 +19,7 @@ _SENTENCES: dict[Pattern, tuple[Outcome, str]] = {
     "crossing": ("crossover", "{above} overtakes {below} at {x} = {value} (95 % interval {low} to {high})."),
     "below": ("no crossover", "{below} is the better choice for {x} from {first} to {last}."),
     "above": ("no crossover", "{above} is the better choice for {x} from {first} to {last}."),
-    "reversed": ("no crossover", "the order is the reverse, with {above} faster at small {x} and {below} at large."),
+    "reversed": ("no crossover", "the order is the reverse, with {above} ahead at small {x}."),
     "mixed": ("not identifiable", "no single cut in {x} separates the winners."),
     "ties_then_above": ("not identifiable", "{above} wins from {x} = {high}, and neither is clearly faster under it."),
     "below_then_ties": ("not identifiable", "{below} wins up to {x} = {low}, and neither is clearly faster past it."),

@@ -23,6 +23,7 @@ from mhclab.units import format_bytes
 UPSTREAM = heuristics.mhc_post.constants
 PER_STREAM, READ_ONCE, EVERY_CORE = "per_stream", "read_once", "read_once on every core"
 _NEVER = {name: UPSTREAM[name].most for name in ("read_once_bytes", "read_once_batch")}  # no shape reaches these
+_HARMLESS_SLOWDOWN = 0.03
 _DIM = 256  # only seq × dim matters to the kernel
 
 
@@ -78,12 +79,11 @@ class Study:
 
         return self._timed(self.shapes(batches), variants, draws)
 
-    def block_counts(self, batches: Sequence[int], counts: Sequence[int], caches: Sequence[str]) -> pd.DataFrame:
+    def block_counts(self, batches: Sequence[int], counts: Sequence[int]) -> pd.DataFrame:
         """Read-once at upstream's threshold, or the nearest swept size, under each number of blocks."""
         nearest = min(self.sizes, key=lambda read_bytes: abs(math.log(read_bytes / UPSTREAM.read_once_bytes)))
         shapes = replace(self, sizes=[nearest]).shapes(batches)
-        variants = {"strategy": [READ_ONCE], "blocks": list(counts)}
-        return pd.concat([replace(self, cache=cache)._timed(shapes, variants) for cache in caches], ignore_index=True)
+        return self._timed(shapes, {"strategy": [READ_ONCE], "blocks": list(counts)})
 
     def conditions(self, batch: int, **alternatives: Sequence[Any]) -> pd.DataFrame:
         """A sweep for each change of one setting, named in the column `condition`."""
@@ -139,7 +139,7 @@ def crossovers(table: pd.DataFrame, by: str) -> pd.DataFrame:
             if found.value is None
             else " to ".join(format_bytes(b or 0) for b in (found.low, found.high)),
             "read-once's speed": f"{found.points.ratio.min():.2f}× to {found.points.ratio.max():.2f}×",
-            f"lost by {format_bytes(UPSTREAM.read_once_bytes)}": format_percent(
+            f"lost by a cut at {format_bytes(UPSTREAM.read_once_bytes)}": format_percent(
                 found.lost_at(UPSTREAM.read_once_bytes)
             ),
         }
@@ -162,6 +162,7 @@ class _Rules:
         wide = times(grid)
         self.batch, self.read_bytes = (wide.index.get_level_values(name).to_numpy() for name in wide.index.names)
         self.logs = {name: np.log(column.to_numpy()) for name, column in wide.items()}
+        self.slack = max(_HARMLESS_SLOWDOWN, 3 * grid.spread.median())
         # Upstream's value comes first, and so wins a tie.
         self.candidates = {
             "read_once_bytes": [
@@ -178,9 +179,11 @@ class _Rules:
         once = self.logs[READ_ONCE if blocks == UPSTREAM.read_once_blocks else EVERY_CORE]
         return np.where((self.read_bytes >= least_bytes) & (self.batch >= least_batch), once, self.logs[PER_STREAM])
 
-    def best(self, free: Sequence[str]) -> dict[str, int]:
-        tried = itertools.product(*(self.candidates[name] for name in free))
-        return min((dict(zip(free, values, strict=True)) for values in tried), key=lambda c: self.log_times(c).sum())
+    def best(self, free: Sequence[str], safe: bool = False) -> dict[str, int]:
+        """A safe choice makes no shape clearly slower than upstream's does."""
+        tried = [dict(zip(free, v, strict=True)) for v in itertools.product(*(self.candidates[name] for name in free))]
+        allowed = self.log_times({}) + (self.slack if safe else np.inf)
+        return min((c for c in tried if (self.log_times(c) <= allowed).all()), key=lambda c: self.log_times(c).sum())
 
 
 def losses(grid: pd.DataFrame) -> pd.DataFrame:
@@ -189,13 +192,15 @@ def losses(grid: pd.DataFrame) -> pd.DataFrame:
     `lost` is a share of upstream's time, as a geometric mean over shapes. The last two columns are single shapes'.
     """
     rules, rows = _Rules(grid), {}
-    for label, free in [*((name, [name]) for name in rules.candidates), ("all three", list(rules.candidates))]:
-        best = rules.best(free)
+    every = list(rules.candidates)
+    changes = {name: rules.best([name]) for name in every}
+    changes |= {"all three": rules.best(every), "all three, sparing every shape": rules.best(every, safe=True)}
+    for label, best in changes.items():
         change = rules.log_times(best) - rules.log_times({})
         rows[label] = {
-            "upstream": ", ".join(format_quantity(name, getattr(UPSTREAM, name)) for name in free),
+            "upstream": ", ".join(format_quantity(name, getattr(UPSTREAM, name)) for name in best),
             "best": ", ".join(
-                "never" if best[name] == _NEVER.get(name) else format_quantity(name, best[name]) for name in free
+                "never" if best[name] == _NEVER.get(name) else format_quantity(name, best[name]) for name in best
             ),
             "lost": 1 - np.exp(change.mean()),
             "largest gain": 1 - np.exp(change.min()),
@@ -205,9 +210,9 @@ def losses(grid: pd.DataFrame) -> pd.DataFrame:
 
 
 def better_rule(grid: pd.DataFrame) -> heuristics.Constants:
-    """The three constants that together lose the least time on the grid."""
+    """The three constants that together lose the least time on the grid, and make none of its shapes slower."""
     rules = _Rules(grid)
-    return UPSTREAM.replace(**rules.best(list(rules.candidates)))
+    return UPSTREAM.replace(**rules.best(list(rules.candidates), safe=True))
 
 
 def gains(table: pd.DataFrame) -> pd.DataFrame:
@@ -231,7 +236,7 @@ def conclude(line: pd.DataFrame, grid: pd.DataFrame) -> Finding:
     upstream = UPSTREAM.read_once_bytes
     loss, name = found.lost_at(upstream), format_bytes(upstream)
     if found.value is None or found.low is None or found.high is None:
-        judgement, bounds = f"this run does not find a crossover at {name}, or a single one elsewhere", {}
+        judgement, bounds = f"this run finds no threshold, at {name} or elsewhere", {}
     else:
         inside = found.low <= upstream <= found.high
         judgement = (
@@ -239,11 +244,16 @@ def conclude(line: pd.DataFrame, grid: pd.DataFrame) -> Finding:
         )
         bounds = {"found": found.value, "low": found.low, "high": found.high}
     costs = [format_percent(share) for share in lost["lost"]]
-    verdict = (
-        f"At batch {batch}, {judgement}. {found.sentence} "
-        f"Against the best cut, {name} loses {format_percent(loss)} of the time there. "
+    others = {other: crossover(rows).value for other, rows in grid[grid.batch != batch].groupby("batch")}
+    crossed = [f"{format_bytes(value)} at batch {other}" for other, value in others.items() if value]
+    sentences = [
+        f"At batch {batch}, {judgement}.",
+        found.sentence,
+        f"Against the best cut, {name} loses {format_percent(loss)} of the time there.",
+        f"Other batches cross over: {', '.join(crossed[:4])}{' and more' * (len(crossed) > 4)}." if crossed else "",
         f"Over batches {grid.batch.min()} to {grid.batch.max()}, {name} loses {costs[0]}, "
         f"batch ≥ {UPSTREAM.read_once_batch} loses {costs[1]} and the {UPSTREAM.read_once_blocks}-block cap "
-        f"{costs[2]}; changing all three saves {costs[3]}."
-    )
+        f"{costs[2]}; changing all three saves {costs[3]}.",
+    ]
+    verdict = " ".join(filter(None, sentences))
     return Finding.of(line, verdict, upstream=upstream, lost_fraction=loss, quantity="read_bytes", **bounds)

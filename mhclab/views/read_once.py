@@ -39,3 +39,10 @@ def maps(speedups: pd.DataFrame, axes: list[Axes] | None = None) -> list[Axes]:
         mark_corner(ax, least_bytes, least_batch, f"≥ {format_bytes(least_bytes)} and batch ≥ {least_batch}")
         ax.legend(loc="lower right", bbox_to_anchor=(1, 1), frameon=False, borderaxespad=0, fontsize=8)
     return axes
+
+
+def blocks(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """Read-once's time against its number of blocks, with a line for each batch."""
+    title = f"read_once at read_bytes = {format_bytes(table['read_bytes'].max())}"
+    lines = table.assign(line="batch " + table["batch"].astype(str))
+    return times(lines, "blocks", "line", upstream=_UPSTREAM.read_once_blocks, title=title, ax=ax)

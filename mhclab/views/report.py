@@ -11,6 +11,7 @@ from markupsafe import Markup
 
 from mhclab import markup
 from mhclab.columns import aligned
+from mhclab.evidence import evidence
 from mhclab.markup import tag
 from mhclab.quantities import format_percent, format_quantity
 
@@ -88,9 +89,12 @@ def figure_html(figure: Any) -> Markup:
 
 
 class Table:
-    """A DataFrame for reading, in a notebook or a report. Columns named in `percent` hold fractions."""
+    """A DataFrame for reading, in a notebook or a report. Columns named in `percent` hold fractions.
 
-    def __init__(self, frame: pd.DataFrame, percent: Collection[str] = ()) -> None:
+    `source` is the sweep that the numbers came from, whose evidence is stated under them.
+    """
+
+    def __init__(self, frame: pd.DataFrame, percent: Collection[str] = (), source: pd.DataFrame | None = None) -> None:
         if any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index):
             frame = frame.reset_index(names=None if any(frame.index.names) else [""] * frame.index.nlevels)
         self.header = [" ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in frame.columns]
@@ -98,7 +102,8 @@ class Table:
             [_cell(name, value, name in percent) for name, value in zip(self.header, row, strict=True)]
             for row in frame.head(_MOST_ROWS).itertuples(index=False)
         ]
-        self.remark = f"The first {_MOST_ROWS} of {len(frame)} rows." if len(frame) > _MOST_ROWS else ""
+        cut = f"the first {_MOST_ROWS} of {len(frame)} rows" if len(frame) > _MOST_ROWS else ""
+        self.remark = "; ".join(filter(None, (cut, "" if source is None else evidence(source))))
 
     def __repr__(self) -> str:
         return "\n".join(filter(None, (aligned([self.header, *self.rows]), self.remark)))

@@ -34,6 +34,9 @@ def test_each_constants_loss_is_what_the_changed_rule_really_saves():
         least = min(log_times(**{name: value}).mean() for value in values)
         assert lost.lost[name] == pytest.approx(1 - np.exp(least - log_times().mean()))
     assert lost.lost["all three"] == lost.lost.max() > 0
+    better = read_once.better_rule(study.sweep([1, 4, 16], every_core=True))
+    change = log_times(**better.changes) - log_times()
+    assert change.mean() < 0 and change.max() <= 0.03
 
 
 @pytest.mark.parametrize(
@@ -41,7 +44,7 @@ def test_each_constants_loss_is_what_the_changed_rule_really_saves():
     [
         (0.7 * MiB, "4 MiB is not where the crossover is"),
         (3 * MiB, "4 MiB lies within"),
-        (0, "does not find a crossover"),
+        (0, "finds no threshold"),
     ],
 )
 def test_the_read_once_verdict_follows_the_times(planted, words):
