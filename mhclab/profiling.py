@@ -33,6 +33,7 @@ EVENT_COLUMNS = ["core", "pipe", "name", "line", "start_us", "end_us", "busy_us"
 CUBE_FLOPS_PER_CYCLE = 2 * 16**3
 SATURATED = 0.8  # a resource that is busy for this share of the time is what limits it
 USERS_KERNEL_SECONDS = 60
+CHECKED_BYTES = 16 * 2**20
 
 
 def record(sim: Sim, launch: Launch, cache: Cache, detail: int) -> dict[str, Any]:
@@ -251,6 +252,9 @@ def profile(
     forced = {name: given.pop(name) for name in operator.plan_fields if name in given}
     shape = {**({} if shape is None else shape), **given}
     case = operator.case(shape, forced, sim.chip, constants)
+    launch = case.launch()
+    if not launch.kernel.trusted and case.data_bytes <= CHECKED_BYTES:  # or a faulty kernel would get a clean timeline
+        isolation.call(case.check, sim, timeout=USERS_KERNEL_SECONDS)
     title = f"{operator.name}({', '.join(f'{name}={value}' for name, value in (shape | forced).items())})"
     detail = arguments.size("detail", detail, most=100_000)
-    return Profile.of(case.launch(), sim, cache, title, case.flops or None, detail, case.data_bytes)
+    return Profile.of(launch, sim, cache, title, case.flops or None, detail, case.data_bytes)

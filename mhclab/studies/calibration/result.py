@@ -53,7 +53,7 @@ class Calibration:
         return errors(self.rows)
 
     def held_out(self, whole_origins: bool = False) -> pd.DataFrame:
-        """Each row, predicted by a fit that saw neither it nor its group; or, where groups are few, its whole origin."""
+        """Each row, predicted by a fit that never saw its group; or, where groups are few, its whole origin."""
         parts = [self.rows[self.rows.check_only]]
         for _, of_origin in self.rows[~self.rows.check_only].groupby("origin", sort=False):
             groups = of_origin.groupby(of_origin.get("group", of_origin.origin).fillna("")).ngroup()
