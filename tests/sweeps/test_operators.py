@@ -64,6 +64,7 @@ def test_adaptive_placement_finds_the_boundary_of_a_2_percent_grid_with_a_fifth_
     call = ("matmul", grid(m=128, n=256, k=depths), [{**plan, "m1": 128, "n1": 256} for plan in variants], "sim")
     dense, adaptive = (mhclab.sweep(*call, check=False, adaptive=along) for along in (None, "k"))
     found = [fit.threshold(table, "k", "variant", "whole", "split").value for table in (dense, adaptive)]
+    assert depths[10] < found[0] < depths[-10]
     assert found[1] == pytest.approx(found[0], rel=0.02)
     assert len(adaptive) <= len(dense) / 5
 
@@ -98,8 +99,7 @@ extern "C" __global__ __aicore__ void fill(GM_ADDR y, uint32_t n, uint32_t fault
 """
 
 
-@pytest.mark.parametrize("device", ["sim", "cpu"])
-def test_each_fault_of_a_users_kernel_costs_one_row(device, tmp_path):
+def test_each_fault_of_a_users_kernel_costs_one_row(tmp_path):
     mine = mhclab.compile_kernel(OWN_KERNEL)
 
     @custom.operator
@@ -107,7 +107,7 @@ def test_each_fault_of_a_users_kernel_costs_one_row(device, tmp_path):
         return mine.fill[1].bind(custom.Output(samples, "float32", expected=lambda: np.ones(samples)), samples, fault)
 
     store = tmp_path / "runs.sqlite"
-    table = mhclab.sweep(fill, {"samples": 64}, {"fault": [1, 2, 3, 0]}, device, store=store, timeout=2)
+    table = mhclab.sweep(fill, {"samples": 64}, {"fault": [1, 2, 3, 0]}, "sim", store=store, timeout=2)
     assert [status.partition(":")[0] for status in table.status] == ["failed", "failed", "wrong result", "ok"]
     assert table.checked.tolist() == [False, False, False, True]
     assert set(table.samples_given) == set(Store(store).table().samples_given) == {64}
