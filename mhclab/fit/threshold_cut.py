@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from scipy.special import ndtri, stdtr
 
-from mhclab.fit.threshold_noise import Curve, noise
+from mhclab.fit.threshold_noise import Curve, looks_exact, noise
 from mhclab.fit.threshold_pairs import Shapes
 
 Pattern = Literal[
@@ -51,9 +51,7 @@ def locate(shapes: Shapes, tolerance: float) -> Cut:
     cut = int(tied[len(tied) // 2])
     best = _between(curve, cut)
     stretches = _stretches(curve, np.sign(curve.gain) * (np.abs(curve.gain) > tolerance))
-    # Exact times whose winner keeps changing, or differs among the shapes at one x, scatter as noisy ones do.
-    dissent = (shapes.gain * np.sign(curve.gain[curve.index]) < -tolerance).any()
-    orderly = shapes.exact and len(stretches) <= max(2, count // 4) and not dissent
+    orderly = looks_exact(shapes, curve, tolerance) and len(stretches) <= max(2, count // 4)
     known = (np.zeros(count), np.inf) if orderly else noise(shapes, curve, cut)
     if count < 2 or not known:
         return Cut("too_few", best, curve.x[0], curve.x[-1], curve)

@@ -8,6 +8,7 @@ from scipy.special import chdtri, stdtrit
 from mhclab.fit.threshold_pairs import Shapes
 
 _STATED_DF = 60  # a `spread` column rests on many samples
+_ENOUGH_TO_HALVE = 16
 _JUMP = 4.5  # a difference this many deviations wide is a step in the curve, and not noise
 _NORMAL_MEDIAN = 0.6745  # of |z|
 
@@ -29,6 +30,9 @@ class Curve:
         weight = np.bincount(index, weights)
         gain = np.bincount(index, weights * shapes.gain) / weight
         return cls(x, weight, gain, np.bincount(index, weights**2 * shapes.variance) / weight**2, index)
+
+    def part(self, entries: slice) -> "Curve":
+        return Curve(self.x[entries], self.weight[entries], self.gain[entries], self.variance[entries], self.index[:0])
 
     @property
     def position(self) -> np.ndarray:
@@ -68,10 +72,24 @@ def noise(shapes: Shapes, curve: Curve, cut: int) -> tuple[np.ndarray, float] | 
             claimed = Scatter(min(typical, ceiling), _STATED_DF)
     if claimed and rough and claimed.df < min(rough.df, 10):
         claimed = None
-    if claimed and rough:
-        claimed = Scatter(max(claimed.variance, rough.bound(0.2)), claimed.df)
-    scatter = claimed or rough
-    return (scatter.variance * relative * curve.variance, scatter.df) if scatter else None
+    if claimed and rough and rough.bound(0.2) > claimed.variance:
+        claimed = rough if rough.df >= 4 else Scatter(rough.bound(0.2), claimed.df)
+    if not (scatter := claimed or rough):
+        return None
+    variances = scatter.variance * relative
+    if (count := len(curve.x)) >= _ENOUGH_TO_HALVE:  # short times are often the noisier ones
+        for half in (slice(0, count // 2), slice(count // 2, count)):
+            local = _roughness(curve.part(half), cut - half.start)
+            variances[half] = np.maximum(variances[half], local.bound(0.3) if local else 0)
+    return variances * curve.variance, scatter.df
+
+
+def looks_exact(shapes: Shapes, curve: Curve, tolerance: float) -> bool:
+    """Times that are said to be exact still scatter as noisy ones do if their gain zigzags, or has two signs at one x."""
+    rises = np.diff(curve.gain)
+    turns = np.count_nonzero(np.diff(np.sign(rises[np.abs(rises) > tolerance])))
+    dissent = (shapes.gain * np.sign(curve.gain[curve.index]) < -tolerance).any()
+    return shapes.exact and turns <= max(2, len(curve.x) / 3.5) and not dissent
 
 
 def _repeats(shapes: Shapes, curve: Curve) -> Scatter | None:

@@ -45,3 +45,20 @@ def test_the_interval_holds_a_planted_threshold(kind, design):
 @pytest.mark.parametrize("design", DESIGNS)
 def test_equal_variants_have_no_threshold(design):
     assert np.mean([found.value is None for found, _ in trials("equal", design, seed=2)]) >= 0.9
+
+
+@pytest.mark.parametrize("spread", [None, 0.0, 0.01])
+def test_uneven_noise_and_a_spread_that_understates_it_mislead_neither_answer(spread):
+    rng, x = np.random.default_rng(3), np.geomspace(1e4, 1e8, 24)
+    held, none = [], []
+    for _ in range(TRIALS):
+        truth = 10 ** rng.uniform(5.5, 6.5)
+        noise = rng.normal(size=48) * np.tile(np.where(x < 1e6, 0.10, 0.03), 2)
+        table = pd.DataFrame({"x": np.tile(x, 2), "kind": np.repeat([0, 1], 24), "spread": spread})
+        equal, planted = (
+            fit.threshold(table.assign(time_us=np.exp(noise + np.r_[gain, 0 * x])), "x", "kind", 0, 1)
+            for gain in (0 * x, GAINS["two lines"](x / truth))
+        )
+        none.append(equal.value is None)
+        held.append(planted.value is not None and planted.low <= truth <= planted.high)
+    assert min(np.mean(held), np.mean(none)) >= 0.9
