@@ -2,10 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    import pandas as pd
+from typing import Any
 
 FOLDER_VARIABLE = "MHCLAB_EXPERIMENT_FOLDER"  # set by `mhclab run` and `mhclab reproduce`
 _INJECTED = "# Parameters\n"  # how papermill begins the cell that it adds
@@ -52,10 +49,14 @@ def output_path(name: str) -> Path | None:
     return Path(folder) / name if folder else None
 
 
-def keep(**tables: "pd.DataFrame") -> None:
-    """Save raw tables as NAME.csv beside the executed notebook. In an interactive run nothing is written."""
-    for name, table in tables.items():
-        if path := output_path(f"{name}.csv"):
-            from mhclab.files.tables import write_table
+def keep(**results: Any) -> None:
+    """Save tables as NAME.csv, and figures as NAME.png, beside the executed notebook. An interactive run saves none."""
+    from mhclab.files.tables import write_table
 
-            write_table(table, path)
+    for name, result in results.items():
+        is_figure = hasattr(type(result), "savefig")
+        if path := output_path(f"{name}.{'png' if is_figure else 'csv'}"):
+            if is_figure:
+                result.savefig(path, dpi=100)
+            else:
+                write_table(result, path)

@@ -53,8 +53,8 @@ class Study:
 
     @property
     def _most_bytes(self) -> int:
-        """By default a few times a chip's L2, or the host's cache."""
-        return byte_count("most_bytes", self.most_bytes or ("128MiB" if self.device.name == "cpu" else "1GiB"))
+        """By default many times a chip's L2, or a few times the host's cache."""
+        return byte_count("most_bytes", self.most_bytes or ("128MiB" if self.device.name == "cpu" else "2GiB"))
 
     def shapes(self, batches: Sequence[int]) -> pd.DataFrame:
         dtype, streams = self.dtype, self.streams

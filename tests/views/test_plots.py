@@ -47,7 +47,7 @@ def test_a_threshold_is_drawn_where_its_ratio_passes_one(ax):
     views.advantage(found, ax=ax)
     _, curve, mark = ax.lines
     sizes, ratios = curve.get_data()
-    assert np.interp(np.log(mark.get_xdata()[0]), np.log(sizes), ratios) == pytest.approx(1, abs=0.01)
+    assert np.interp(np.log(mark.get_xdata()[0]), np.log(sizes), np.log(ratios)) == pytest.approx(0, abs=1e-4)
     assert "simulated on sim:Mine; never calibrated" in texts(ax)
 
 
