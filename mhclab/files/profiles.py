@@ -52,7 +52,7 @@ ALIASES = {
 }
 TENSORS = ("input_shapes", "input_formats", "input_data_types", "output_shapes", "output_formats")
 COUNTED = ("block_dim", "block_num", "mix_block_dim", "mix_block_num")  # never text, unless the row's cells have moved
-TELLTALES = ("input_shapes", "accelerator_core", "task_type", "block_dim", "block_num", "case_id", "op_type")
+TELLTALES = ("input_shapes", "accelerator_core", "task_type", "block_dim", "block_num", "op_type")
 _ALL_ALIASES = [alias for aliases in ALIASES.values() for alias in aliases]
 _READ = {*_ALL_ALIASES, *TENSORS, *COUNTED, *TIME_COLUMNS, "m", "n", "k", "a", "b", "count"}
 _KNOWN = _READ | {*SIZES, *WORDS, *FLAGS}
@@ -102,7 +102,8 @@ def read_shapes_or_launches(path: AnyPath, sheet: str | None) -> tuple[pd.DataFr
 
 def _is_launches(names: Sequence[str]) -> bool:
     has_duration = any("duration" in name for name in names if name in TIME_COLUMNS)
-    return has_duration and any(name in names for name in TELLTALES)
+    states_shapes = any(name in names for name in SIZES)  # so it is a user's own table, unless the tuner wrote it
+    return has_duration and ({"a", "b"} <= {*names} if states_shapes else any(name in names for name in TELLTALES))
 
 
 def _sheet(path: Path, sheet: str | None) -> Sheet:

@@ -174,6 +174,12 @@ def test_a_plain_table_keeps_its_columns_and_its_exact_keys(tmp_path):
     assert table.status.tolist() == ["ok", "the file gives no time"]
 
 
+def test_a_plain_table_may_borrow_the_profilers_column_names(tmp_path):
+    rows = [["seq", "strategy", "Block Dim", "Task Duration(us)"], [64, "read_once", 20, 5.5]]
+    table = mhclab.read_profile(write(tmp_path / "mine.csv", rows))
+    assert table.iloc[0][["seq", "strategy", "block_dim", "time_us"]].tolist() == [64, "read_once", 20, 5.5]
+
+
 def test_imported_times_go_straight_into_a_fit(tmp_path):
     lines = {"per_stream": (5, 0.01), "read_once": (10, 0.005)}
     rows = [[seq, name, base + slope * seq] for seq in range(50, 3000, 100) for name, (base, slope) in lines.items()]
