@@ -10,8 +10,9 @@ from mhclab.custom.diagnostics import CompileError, digest_errors
 from mhclab.devices import builds, host
 
 HEADERS = paths.KERNELS / "host"
+# The vendor's compiler takes f<T>(tensor) for AscendC::f without `using`, which C++17 does not and C++20 does.
 # As on the chip, a product is never fused with a sum, and pointers of different types may name the same memory.
-FLAGS = ("-std=c++17", "-O1", "-w", "-Wno-narrowing", "-ffp-contract=off", "-fno-strict-aliasing", "-fwrapv", "-pipe")
+FLAGS = ("-std=c++2a", "-O1", "-w", "-Wno-narrowing", "-ffp-contract=off", "-fno-strict-aliasing", "-fwrapv", "-pipe")
 FLAGS_TO_LINK = ("-shared", "-fPIC", "-fvisibility=hidden", "-Wl,--no-undefined", "-Wl,-Bsymbolic")
 
 
@@ -26,7 +27,6 @@ def build(source: Path, text: str, defines: Sequence[str], exports: Mapping[str,
     lines += [f"MHCLAB_EXPORT_AS({symbol}, {function})" for symbol, function in exports.items()]
     whole = "\n".join(lines) + "\n"
     command = [*builds.host_compiler(), *FLAGS, *FLAGS_TO_LINK, f"-I{HEADERS}", *(f"-D{each}" for each in defines)]
-    compiler = shutil.which(command[0])
 
     def compile_in(folder: Path) -> Path:
         (folder / "kernel.cpp").write_text(whole, encoding="utf-8")
@@ -34,12 +34,9 @@ def build(source: Path, text: str, defines: Sequence[str], exports: Mapping[str,
         try:
             builds.run_tool("compile a kernel", [*command, *files])
         except builds.BuildError as error:
-            if compiler is None:
-                raise
             raise CompileError(digest_errors(source, str(error))) from None
         return folder / "kernel.so"
 
-    key = builds.digest(
-        whole, command, _headers_digest(), str(host.RUNTIME), compiler and Path(compiler).stat().st_mtime
-    )
+    installed = Path(shutil.which(command[0]) or "").stat().st_mtime
+    key = builds.digest(whole, command, installed, _headers_digest(), str(host.RUNTIME))
     return builds.cached("kernels", key, compile_in)

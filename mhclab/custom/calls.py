@@ -14,6 +14,7 @@ from mhclab.custom.diagnostics import explained
 from mhclab.custom.stand_ins import StandIn
 from mhclab.devices import Device, DeviceSpec, Sim, host, isolation
 from mhclab.devices.launch import Kernel, Launch, Workspace
+from mhclab.devices.regions import regions_of
 from mhclab.devices.signatures import Parameter
 from mhclab.dtypes import spelled
 from mhclab.errors import KernelError
@@ -106,6 +107,9 @@ class Call:
             results, time_us = isolation.call(_make, chosen, launch, regions, timeout=timeout)
             profile = Profile.of(_on(launch, regions), chosen) if isinstance(chosen, Sim) else None
         except (isolation.Crashed, isolation.TimedOut) as error:
+            _, thrown, message = str(error).partition("what():")
+            if thrown:  # a check failed inside a destructor, which C++ does not let the error leave
+                raise explained(KernelError(message.strip()), self.names) from None
             raise type(error)(f"{self.kernel.name}: {error}") from None
         except (KernelError, TypeError, ValueError) as error:
             raise explained(error, self.names) from None
@@ -127,27 +131,17 @@ def _bytes(array: Array) -> Array:
 
 
 def _regions(arrays: dict[int, Array]) -> tuple[list[Array], dict[int, _Slice]]:
-    """Arrays that share memory here must share it in the child too."""
-    groups: list[list[int]] = []
-    starts = {at: array.ctypes.data for at, array in arrays.items()}
-    end = 0
-    for at in sorted(arrays, key=starts.__getitem__):
-        if starts[at] >= end:
-            groups.append([])
-        groups[-1].append(at)
-        end = max(end, starts[at] + arrays[at].nbytes)
-    regions, slices = [], {}
-    for group in groups:
-        for at in group:
-            offset = starts[at] - starts[group[0]]
-            slices[at] = _Slice(len(regions), offset, offset + arrays[at].nbytes)
-        if len(group) == 1:
-            regions.append(_bytes(arrays[group[0]]))
-            continue
-        regions.append(np.empty(max(slices[at].end for at in group), np.uint8))
-        for at in group:
-            regions[-1][slices[at].start : slices[at].end] = _bytes(arrays[at])
-    return regions, slices
+    """The bytes to send to the child, and each array's place in them."""
+    memories, slices = [], {}
+    for number, region in enumerate(regions_of(arrays)):
+        alone = len(region.offsets) == 1
+        memory = _bytes(arrays[min(region.offsets)]) if alone else np.empty(region.nbytes, np.uint8)
+        for at, offset in region.offsets.items():
+            slices[at] = _Slice(number, offset, offset + arrays[at].nbytes)
+            if not alone:
+                memory[offset : slices[at].end] = _bytes(arrays[at])
+        memories.append(memory)
+    return memories, slices
 
 
 def _on(launch: Launch, regions: Sequence[Array]) -> Launch:

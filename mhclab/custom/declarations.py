@@ -7,7 +7,7 @@ from functools import cached_property
 
 from mhclab.devices.signatures import TOKEN, closing, spelled, split
 
-_DEVICE_MARKS = {"__global__", "__aicore__", "static_assert"}
+_DEVICE_MARKS = {"__global__", "__aicore__", "__host_aicore__", "static_assert"}
 _OTHER_PROCESSORS = {"__aicpu__", "__simd_vf__", "__simt_vf__", "__simd_callee__", "__simt_callee__"}
 _HOST_NAMES = re.compile(r"\b(?:acl[A-Z]|aclrt|aclnn|ACL_)\w*|\b(?:at|c10|torch|py|pybind11|ge|gert) ::|< < <")
 _TYPE_KEYWORDS = {"struct", "class", "union", "enum"}
@@ -50,7 +50,9 @@ class Declaration:
             return self.uses - {"const", "enum", "class", "operator", "return"}
         pairs = list(zip(head, [*head[1:], ";"], strict=True))
         if self.is_function:
-            return {token for token, after in pairs[: head.index("(")] if after in ("(", "::", "<")}
+            opening = head.index("(")
+            is_member = opening > 1 and head[opening - 2] in ("::", "~")
+            return {token for token, after in pairs[:opening] if after in (("::", "<") if is_member else ("(", "<"))}
         names = {after for token, after in pairs if token in _TYPE_KEYWORDS}
         assigned = False
         for token, after in pairs:
@@ -150,10 +152,11 @@ def _inlined(expression: Sequence[str], before: Sequence[str]) -> list[str]:
     """With the constants and aliases of the function around it replaced by what they stand for."""
     result: list[str] = []
     for token in expression:
-        at = max((at for at in range(len(before) - 1) if before[at] == token and before[at + 1] == "="), default=0)
+        assignments = (at for at in range(len(before) - 2) if before[at] == token and before[at + 1] == "=")
+        at = max((at for at in assignments if before[at + 2] != "="), default=0)
         if not (at and token.isidentifier() and ";" in before[at:]):
             result.append(token)
             continue
-        value = _inlined(before[at + 2 : before.index(";", at)], before[:at])
+        value = _inlined(next(split(before[at + 2 : before.index(";", at)])), before[:at])
         result += value if len(value) == 1 or before[at - 1] == "using" else ["(", *value, ")"]
     return result

@@ -40,11 +40,15 @@ def digest_errors(source: Path, output: str) -> str:
             first -= 1
         while last < len(found) and found[last]["kind"] == "note":
             last += 1
-        ours = (str(paths.KERNELS / "host"), "/usr/", "<")
+        ours = (str(paths.KERNELS / "host"), "/usr/")
         place = next((each for each in [error, *found[first:last]] if not each["file"].startswith(ours)), error)
+        if errors and place["file"].startswith(ours):
+            continue  # it follows from an earlier one
         what = error["what"].replace("mhclab::Float16<mhclab::HalfFormat>", "half")
         what = what.replace("mhclab::Float16<mhclab::BrainFormat>", "bfloat16_t")
-        if _UNKNOWN_NAME.search(what):
+        if _UNKNOWN_NAME.search(what) or re.search(
+            r"\b[A-Z][a-z]\w+. was not declared|undeclared identifier .[A-Z]", what
+        ):
             what += " (docs/ascendc-api.md lists the calls that mhclab supports)"
         errors[quoted(place["file"], place["line"], what[:600])] = None
     shown = list(errors)[:MOST_ERRORS]

@@ -27,14 +27,14 @@ class Kernels:
         self._source, self._key, self._kind = source, tiling_key, kind
         self._tiling = None if given_tiling is None else tiling.describe(given_tiling)
         self._first = Program(source, self._tiling, tiling_key, kind)
-        self._programs = {(None, tiling_key): self._first}
+        self._programs: dict[tuple[str, int | None], Program] = {("", tiling_key): self._first}
         self._keyed = tiling_key is None and not any(each.startswith("TILING_KEY_VAR") for each in source.defines)
         self._keyed &= any(re.search(rb"TILING_KEY_(IS|VAR)", path.read_bytes()) for path in self._first.files)
         if self._first.tiling or not re.search(r"\bGET_TILING_DATA\b", self._first.text):
             self._program(None, (self._first.keys or [0])[0] if self._keyed else None).build()
 
     def _program(self, struct: tiling.Tiling | None, key: int | None) -> Program:
-        which = struct and struct.definition, self._key if key is None else key
+        which = struct.definition if struct else "", self._key if key is None else key
         if which not in self._programs:
             self._programs[which] = Program(self._source, struct or self._tiling, which[1], self._kind)
         return self._programs[which]
@@ -126,7 +126,7 @@ class Function:
         position = self._tiling_position(names)
         program = self.kernels._first
         struct = None
-        if program.tiling is None and position is not None and "GET_TILING_DATA" in program.words(self.signature):
+        if program.tiling is None and position is not None and program.uses(self.signature, r"\bGET_TILING_DATA\b"):
             struct = tiling.describe(given[position])
         program = self.kernels._program(struct, self._key(tiling_key))
         kernel = program.kernel(self.signature, self._instance())
@@ -160,7 +160,7 @@ class Function:
     def _key(self, key: int | None) -> int | None:
         keys = self.kernels._first.keys
         if key is None and self.kernels._keyed:
-            if len(keys) == 1 or not self.kernels._first.words(self.signature) & {"TILING_KEY_IS", "TILING_KEY_VAR"}:
+            if len(keys) == 1 or not self.kernels._first.uses(self.signature, "TILING_KEY_(IS|VAR)"):
                 return (keys or [0])[0]
             choices = f": it tests for {', '.join(map(str, keys))}" if keys else ""
             raise TypeError(f"{self.signature.name} needs tiling_key={choices}")
@@ -197,17 +197,19 @@ def _has_fields(value: Any) -> bool:
 
 def _layout(program: Program, parameter: Parameter, value: Any) -> tiling.DType | None:
     """Of the struct that a parameter holds or points to. Without fields to match, none is needed."""
+    if isinstance(value, bytes | bytearray):
+        return None
     known = program.tiling
-    if known and known.dtype is not None and parameter.type == "uint8_t*":
-        return known.dtype
+    if known and known.layouts and parameter.type == "uint8_t*":
+        return known.layout_for(value.dtype.names or () if isinstance(value, np.ndarray | np.void) else value)
     if not isinstance(value, Mapping):
         return None
     struct = parameter.type.rstrip("*&")
     if struct == "uint8_t":
         named = re.search(r"\bGET_TILING_DATA\w*_WITH_STRUCT\s*\(\s*([\w:]+)", program.text)
-        if not (known or named):
+        struct = known.struct if known else named[1] if named else ""
+        if not struct:
             raise TypeError(f"{parameter.name} is a dict, but of which struct? Name it in compile_kernel(tiling=...)")
-        struct = known.struct if known else named[1]  # type: ignore[index]
     return tiling.layout(struct, program.text)
 
 
@@ -225,8 +227,8 @@ def compile_kernel(
     """Build the AscendC in a file or a string. Builds are kept, under a name that covers all that went into them.
 
     `defines` are macros, such as {"DTYPE_X": "half"}, and `includes` are folders with headers. `tiling` describes
-    the struct that GET_TILING_DATA reads. `kind` ("vector", "cube", "mixed" or "mixed_1_1") overrides what the source says.
-    `name` and `first_line` are how errors refer to a string.
+    the struct that GET_TILING_DATA reads. `kind` ("vector", "cube", "mixed" or "mixed_1_1") overrides what the source
+    says. `name` and `first_line` are how errors refer to a string.
     """
     path, nearby = locate(source, name, first_line)
     folders = [

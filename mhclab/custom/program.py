@@ -1,8 +1,9 @@
 """From a source file and the choices made for it, to kernels that a device can launch."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -16,8 +17,8 @@ from mhclab.devices.launch import Kernel, Kind
 from mhclab.devices.signatures import Signature
 from mhclab.paths import KERNELS
 
-_CUBE_WORDS = {"Mmad", "LoadData", "Fixpipe", "A1", "B1", "A2", "B2", "CO1", "L1", "L0A", "L0B", "L0C"}
-_VECTOR_WORDS = {"VECIN", "VECOUT", "VECCALC", "LCM", "UB", "CrossCoreSetFlag"}
+_USES_CUBE = r"Position :: (A1|B1|A2|B2|CO1)\b|Hardware :: L[01]|\b(Mmad|Fixpipe) [(<]"
+_USES_VECTORS = r":: (VECIN|VECOUT|VECCALC|LCM|UB)\b|\bTBuf < >|\bCrossCoreSetFlag\b"
 _CORES: dict[Kind, tuple[Core, ...]] = {
     kind: (("vector",) if vectors else ()) + (("cube",) if cubes else ())  # type: ignore[misc]
     for kind, (cubes, vectors) in CORES_IN_BLOCK.items()
@@ -36,8 +37,13 @@ class Program:
         self.views: dict[Core, View] = {"vector": vector, "cube": self.source.view("cube") if guarded else vector}
         self.text, self.files = vector.text, vector.files
         registered = re.search(r"\bREGISTER_TILING_DEFAULT\s*\(\s*([\w:]+)", self.text)
-        self.tiling = Tiling(registered[1], None, tiling and tiling.values) if registered else tiling
+        if registered:
+            tiling = Tiling(registered[1], {}, tiling and tiling.values)
+        elif tiling and re.search(rf"\b(struct|class)\s+{tiling.struct}\s*{{", self.text):
+            tiling = replace(tiling, layouts={})  # the kernel includes the header too
+        self.tiling = tiling
         self.signatures = self._read_signatures()
+        self._uses: dict[tuple[Signature, str], bool] = {}
         self._kernels: dict[tuple[str, tuple[str, ...]], Kernel] = {}
         self._refuse_the_matmul_object()
 
@@ -53,14 +59,15 @@ class Program:
         raise CompileError(f"{self.source.path.name} does not compile: {reason}")
 
     def _refuse_the_matmul_object(self) -> None:
-        if not re.search(_MATMUL_OBJECT, self.views["cube"].outline.device_text()):
+        cube = self.views["cube"]
+        if not (re.search(_MATMUL_OBJECT, cube.text) and re.search(_MATMUL_OBJECT, cube.outline.device_text())):
             return
         what = "the high-level Matmul object (REGIST_MATMUL_OBJ) is out of scope: use LoadData, Mmad and Fixpipe"
-        for path in self.views["cube"].files:
+        for path in cube.files:
             text = path.read_text(encoding="utf-8", errors="replace")
             if found := re.search(r"\bREGIST_MATMUL_OBJ\b", text):
                 raise CompileError(quoted(str(path), str(text.count("\n", 0, found.start()) + 1), what))
-        if not any("Matmul" in each.names for each in self.views["cube"].outline.declarations):
+        if not any("Matmul" in each.names for each in cube.outline.declarations):
             raise CompileError(f"{self.source.path.name}: {what}")
 
     @cached_property
@@ -78,10 +85,15 @@ class Program:
         ):
             raise ValueError(f"tiling_key is {key}, and the kernel tests only for {', '.join(map(str, self.keys))}")
 
-    def words(self, signature: Signature) -> set[str]:
-        """Every name in the kernel and in what it calls."""
+    def code(self, signature: Signature) -> str:
+        """The kernel and all that it calls, with a space between tokens."""
         outlines = {view.outline for view in self.views.values()}
-        return set().union(*(each.uses for outline in outlines for each in outline.reached([signature.name])))
+        return " ".join(" ".join(each.tokens) for outline in outlines for each in outline.reached([signature.name]))
+
+    def uses(self, signature: Signature, pattern: str) -> bool:
+        if (signature, pattern) not in self._uses:
+            self._uses[signature, pattern] = bool(re.search(pattern, self.code(signature)))
+        return self._uses[signature, pattern]
 
     def kind(self, signature: Signature) -> Kind:
         """Like the vendor's build, it tells an unmarked kernel by its code."""
@@ -91,8 +103,9 @@ class Program:
         kind = "mixed_1_1" if marked == "KERNEL_TYPE_MIX_AIC_1_1" else signatures.KINDS.get(marked or "")
         if chosen := self._kind or kind:
             return chosen
-        words = self.words(signature)
-        return "vector" if not words & _CUBE_WORDS else "mixed" if words & _VECTOR_WORDS else "cube"
+        if not self.uses(signature, _USES_CUBE):
+            return "vector"
+        return "mixed" if self.uses(signature, _USES_VECTORS) else "cube"
 
     def kernel(self, signature: Signature, template_arguments: Sequence[str] = ()) -> Kernel:
         """Kernels that are no templates share one build."""
@@ -126,7 +139,7 @@ class Program:
             self._kernels[each.qualified_name, template_arguments] = Kernel(
                 name,
                 kind,
-                self._for_a_card(self.words(each)),
+                self._for_a_card(each),
                 own[0],
                 builds.digest(kind, *(path.name for path in own)),
                 self.source.defines,
@@ -148,9 +161,9 @@ class Program:
         tiling = self.tiling
         return f"{tiling.definition}\n#define MHCLAB_TILING {tiling.struct}\n" if tiling else ""
 
-    def _for_a_card(self, words: Iterable[str]) -> Path:
+    def _for_a_card(self, signature: Signature) -> Path:
         """The vendor's direct launch lacks the tiling macros, so a kernel that uses them gets them in a wrapper."""
-        if not any("TILING" in word for word in words):
+        if not ("TILING" in self.text and self.uses(signature, "TILING")):
             return self.source.path
         lines = ['#include "kernel_operator.h"', self._tiling_prelude, f'#include "{KERNELS / "acl" / "tiling.h"}"']
         return stored("\n".join([*lines, f'#include "{self.source.path}"\n']), "with_tiling.cpp")

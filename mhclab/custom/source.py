@@ -70,6 +70,7 @@ def locate(source: str | Path, name: str, first_line: int) -> tuple[Path, tuple[
     """The file for a path or for source text, and where text finds its quoted headers."""
     if not isinstance(source, str | Path):
         raise TypeError(f"source must be a path or AscendC text, not a {type(source).__name__}")
+    includes: tuple[Path, ...]
     if isinstance(source, str) and ("\n" in source or "__global__" in source):
         path, includes = stored("\n" * (first_line - 1) + source.removeprefix("\ufeff"), name), (Path.cwd(),)
     else:
@@ -118,6 +119,7 @@ class View:
             return match[0] if missing and not own and not _NOT_NEEDED.fullmatch(match[1]) else ""
 
         text = re.sub(r'(?m)^#include ["<](.*?)[">].*', include, text)
+        text = re.sub(r"\[\s*(host\s*,\s*)?aicore\s*\]", "__aicore__", text)  # what the macro stands for
         # A blank header's folder has another name each time, and would spoil the cache's key.
         self.text = re.sub(
             r'(?m)^(# \d+ )"(.*)"[ \d]*$', lambda match: f'{match[1]}"{"" if match[2] in blank else match[2]}"', text

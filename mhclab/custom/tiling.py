@@ -1,8 +1,8 @@
 """Tiling structs: their layout as a NumPy dtype, their C++ text, and their bytes."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -24,13 +24,35 @@ _FIELD_MACRO = re.compile(r"TILING_DATA_FIELD_DEF(_ARR|_STRUCT|)\s*\(([^()]*)\)"
 class Tiling:
     """What `tiling=` says."""
 
-    struct: str  # the name of its C++ type
-    dtype: DType | None = None  # None if the kernel's source defines the struct
+    struct: str  # the name of the C++ type that GET_TILING_DATA reads
+    layouts: Mapping[str, DType] = field(default_factory=dict)  # of the structs that the source does not define
     values: Any = None
 
     @property
     def definition(self) -> str:
-        return "" if self.dtype is None else f"struct {self.struct} {{ {_members(self.dtype)} }};"
+        lines: list[str] = []
+        earlier: dict[DType, str] = {}
+        for name, dtype in self.layouts.items():
+            lines.append(f"struct {name} {{ {_members(dtype, earlier)} }};")
+            earlier[dtype] = name
+        return " ".join(lines)
+
+    def layout_for(self, fields: Iterable[str]) -> DType | None:
+        """An operator may have a struct for each tiling key, and the names of the fields say which is meant."""
+        matching = (dtype for dtype in self.layouts.values() if set(dtype.names or ()) == set(fields))
+        return next(matching, self.layouts.get(self.struct))
+
+
+def _from_header(text: str) -> Tiling:
+    text = re.sub(r"//[^\n]*|/\*.*?\*/", " ", text, flags=re.DOTALL)
+    names = re.findall(r"BEGIN_TILING_DATA_DEF\s*\(\s*(\w+)", text) or re.findall(
+        r"(?:struct|class)\s+(\w+)\s*\{", text
+    )
+    if not names:
+        return Tiling(GENERATED, {GENERATED: _fields(text, text, 0)})
+    registered = re.findall(r"REGISTER_TILING_DATA_CLASS\s*\(\s*(\w+)\s*,\s*(\w+)", text)
+    default = min(registered, key=lambda pair: len(pair[0]))[1] if registered else names[-1]  # others add _KEY
+    return Tiling(default, {name: layout(name, text) for name in names})
 
 
 def describe(tiling: Any) -> Tiling:
@@ -38,19 +60,15 @@ def describe(tiling: Any) -> Tiling:
     if isinstance(tiling, str) and re.fullmatch(r"[\w:]+", tiling):
         return Tiling(tiling)
     if isinstance(tiling, str | Path):
-        text = tiling if ";" in str(tiling) else Path(tiling).read_text(encoding="utf-8-sig", errors="replace")
-        text = re.sub(r"//[^\n]*|/\*.*?\*/", " ", str(text), flags=re.DOTALL)
-        registered = re.findall(r"REGISTER_TILING_DATA_CLASS\s*\(\s*\w+\s*,\s*(\w+)", text)[:1]
-        names = registered or re.findall(r"(?:BEGIN_TILING_DATA_DEF\s*\(|struct|class)\s*(\w+)", text)
-        return Tiling(names[-1], layout(names[-1], text)) if names else Tiling(GENERATED, _fields(text, text, 0))
+        return _from_header(str(tiling) if ";" in str(tiling) else Path(tiling).read_text("utf-8-sig", "replace"))
     if isinstance(tiling, Mapping):
         dtype = np.dtype([(name, *_field_of(name, value)) for name, value in tiling.items()], align=True)
-        return Tiling(GENERATED, dtype, None if any(map(_is_type, tiling.values())) else dict(tiling))
+        return Tiling(GENERATED, {GENERATED: dtype}, None if any(map(_is_type, tiling.values())) else dict(tiling))
     if isinstance(tiling, np.dtype | np.ndarray | np.void):
         given = tiling if isinstance(tiling, np.dtype) else tiling.dtype
         if given.names:
             dtype = np.dtype([(name, given[name]) for name in given.names], align=True)
-            return Tiling(GENERATED, dtype, None if given is tiling else tiling)
+            return Tiling(GENERATED, {GENERATED: dtype}, None if given is tiling else tiling)
     raise TypeError(
         "tiling must name the struct's fields: give a dict, a structured dtype or array, the name of a struct in the "
         f"source, or the header that defines it, not a {type(tiling).__name__}"
@@ -63,7 +81,7 @@ def layout(struct: str, text: str, depth: int = 0) -> DType:
     if depth < DEEPEST_STRUCT:
         if found := re.search(rf"BEGIN_TILING_DATA_DEF\s*\(\s*{name}\s*\)(.*?)END_TILING_DATA_DEF", text, re.DOTALL):
             fields = [[part.strip() for part in inside.split(",")] for _, inside in _FIELD_MACRO.findall(found[1])]
-            body = "".join(f"{kind} {field}{''.join(f'[{n}]' for n in size)};" for kind, *size, field in fields)
+            body = "".join(f"{kind} {member}{''.join(f'[{n}]' for n in size)};" for kind, *size, member in fields)
             return _fields(body, text, depth)
         body_pattern = r"\{((?:[^{}]|\{[^{}]*\})*)\}"
         if found := re.search(rf"(?:struct|class)\s+{name}\s*{body_pattern}|struct\s*{body_pattern}\s*{name}\b", text):
@@ -74,7 +92,7 @@ def layout(struct: str, text: str, depth: int = 0) -> DType:
 def pack(name: str, value: Any, dtype: DType | None) -> np.ndarray[Any, Any]:
     """The struct's bytes. Fields are matched by name; anything without names is taken as the bytes themselves."""
     if isinstance(value, np.ndarray | np.void) and value.dtype.names and dtype is not None and value.size == 1:
-        value = _as_mapping(value.reshape(())[()])
+        value = _as_mapping(np.ravel(value)[0])
     if not isinstance(value, Mapping):
         return np.frombuffer(value.tobytes() if isinstance(value, np.generic | np.ndarray) else value, np.uint8).copy()
     assert dtype is not None
@@ -91,10 +109,10 @@ def _as_mapping(record: np.void) -> dict[str, Any]:
 def _fill(name: str, record: np.ndarray[Any, Any], values: Mapping[str, Any]) -> None:
     fields = record.dtype.names or ()
     arguments.refuse_unknown(f"{name} has no field", values, fields)
-    if missing := [field for field in fields if field not in values]:
+    if missing := [member for member in fields if member not in values]:
         raise TypeError(f"{name} lacks a value for {', '.join(missing)}")
-    for field, value in values.items():
-        target, label = record[field], f"{name}.{field}"
+    for member, value in values.items():
+        target, label = record[member], f"{name}.{member}"
         if isinstance(value, Mapping):
             _fill(label, target, value)
             continue
@@ -160,13 +178,13 @@ def _constant(word: str, text: str) -> int:
     return int(found[1])
 
 
-def _members(dtype: DType) -> str:
+def _members(dtype: DType, named: Mapping[DType, str]) -> str:
     members = []
     for name in dtype.names or ():
         if not (name.isidentifier() and name.isascii()):
             raise ValueError(f"tiling field {name!r} is not a C++ name")
         base = dtype[name].base
-        kind = f"struct {{ {_members(base)} }}" if base.names else cpp(base)
+        kind = named.get(base, f"struct {{ {_members(base, named)} }}") if base.names else cpp(base)
         packed = "" if dtype.isalignedstruct else " __attribute__((packed))"
         members.append(f"{kind} {name}{''.join(f'[{size}]' for size in dtype[name].shape)}{packed};")
     return " ".join(members)

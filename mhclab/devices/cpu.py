@@ -49,14 +49,16 @@ class Cpu(Device):
     def timer(self, launch: Launch, cache: Cache) -> Iterator[Callable[[], float]]:
         cold = arguments.choice("cache", cache, CACHES) == "cold"
         request = host.request(launch, tuple(_with_memory(*pair) for pair in enumerate(launch.arguments)))
-        threads = host.threads()
+        threads, rewind = host.threads(), host.rewinder(launch)
         request.compute(threads)
 
         def sample() -> float:
+            rewind()
             if cold:
                 request.evict()
             else:
                 request.compute(threads)  # another variant may have run since the last sample
+                rewind()
             start = time.perf_counter_ns()
             request.compute(threads)
             return (time.perf_counter_ns() - start) / 1000

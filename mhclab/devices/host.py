@@ -3,7 +3,7 @@
 import ctypes
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, lru_cache
 from pathlib import Path
@@ -87,6 +87,18 @@ def request(launch: Launch, arguments: tuple[Argument, ...] | None = None) -> An
     if kernel.cube_library:
         made.use_on_cubes(_entry(kernel.cube_library, kernel.symbol))
     return made
+
+
+def rewinder(launch: Launch) -> Callable[[], None]:
+    """Puts back the arrays that a user's kernel may write: its next launch may depend on them, as on a flag."""
+    written = () if launch.kernel.trusted else (launch.arguments[position] for position in launch.outputs)
+    saved = [(array, array.copy()) for array in written if isinstance(array, np.ndarray)]
+
+    def rewind() -> None:
+        for array, contents in saved:
+            array[...] = contents
+
+    return rewind
 
 
 def compute(launch: Launch) -> None:

@@ -1,6 +1,7 @@
 """Finding the `__global__` functions of an AscendC file, with their parameters and kernel types."""
 
 import re
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -8,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from mhclab.devices.builds import host_compiler
+from mhclab.devices.builds import BuildError, host_compiler
 from mhclab.devices.launch import Kind
 
 KINDS: dict[str, Kind] = {
@@ -83,6 +84,8 @@ def preprocess(
     `options` go to the preprocessor. Unless `strict`, an #error stops nothing, as it may guard against such a header.
     """
     command = [*host_compiler(), "-x", "c++", "-std=c++17", "-nostdinc", "-w"]
+    if shutil.which(command[0]) is None:
+        raise BuildError(f"cannot read {source.name}: the C++ compiler {command[0]} is not installed, or not on PATH")
     command += [*(f"-D{define}" for define in (*A2_DEFINES, *defines)), *(f"-I{path.resolve()}" for path in includes)]
     command += [option for option in options if option.startswith("-U")]
     with tempfile.TemporaryDirectory() as blanks:

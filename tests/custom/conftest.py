@@ -16,3 +16,31 @@ def kernels():
 @pytest.fixture
 def rng():
     return np.random.default_rng(8)
+
+
+@pytest.fixture(scope="session")
+def one_liners():
+    """Builds a kernel from each statement, in which `t`, `a`, `b` and `c` are the four slots of bench.h as bytes."""
+
+    def build(statements):
+        statements = list(dict.fromkeys(statements))
+        source = '#include "bench.h"\n#define AS(T, slot) slot.ReinterpretCast<T>()\n'
+        for number, statement in enumerate(statements):
+            source += (
+                f"__global__ __vector__ void k{number}(GM_ADDR memory) {{ Bench bench(memory); "
+                "auto t = Slot<uint8_t>(0), a = Slot<uint8_t>(1), b = Slot<uint8_t>(2), c = Slot<uint8_t>(3); "
+                f"{statement}; }}\n"
+            )
+        built = mhclab.compile_kernel(source, includes=Path(__file__).parent)
+
+        def run(statement, *slots):
+            """The slots afterwards, as bytes. They start with these arrays, and then zeros."""
+            memory = np.zeros((4, 8192), np.uint8)
+            for slot, array in zip(memory, slots, strict=False):
+                slot[: array.nbytes] = array.reshape(-1).view(np.uint8)
+            built[f"k{statements.index(statement)}"][1](memory)
+            return memory
+
+        return run
+
+    return build

@@ -166,6 +166,11 @@ KERNEL(one_block_stays_away) {
 KERNEL(nobody_signals) {
     if (GetBlockIdx()) IBWait(Global<int32_t>(y), Slot<int32_t>(0), 0, 0);  // nobody_signals
 }
+KERNEL(before_a_destructor) {
+    struct Waits { __aicore__ ~Waits() { WaitFlag<HardEvent::V_S>(EVENT_ID0); } } waits;
+    Duplicate(Slot<float>(0)[1], 1, 8);  // before_a_destructor
+    SetFlag<HardEvent::V_S>(EVENT_ID0);
+}
 KERNEL(failed_assertion) {
     assert(GetBlockIdx() < 1, "block %d of %d", GetBlockIdx(), GetBlockNum());  // failed_assertion
 }

@@ -45,6 +45,7 @@ FAULTS = {
     "wait_without_set": (0, "deadlock: no SetFlag for V_MTE3 id 1"),
     "one_block_stays_away": (1, "deadlock: it waits for cross-core flag 14"),
     "nobody_signals": (1, "deadlock: it waits for its flag in the workspace to be 1, the flag is 0"),
+    "before_a_destructor": (0, "misaligned: UB address 4 "),
     "failed_assertion": (1, r"GetBlockIdx\(\) < 1 is false: block 1 of 2"),
     "no_cube_barrier": (0, "adds to L0C address 0, .*PipeBarrier<PIPE_M>"),
     "drain_before_product": (0, "on pipe FIX it reads L0C address 0, .*::M_FIX"),
@@ -109,20 +110,24 @@ def test_a_crash_and_an_endless_loop_cost_only_their_call(kernels):
 def own_cases():
     for dtype in ("float32", "float16", "bfloat16"):
         for strategy in ("per_stream", "read_once"):
-            yield "mhc_post", dict(batch=3, seq=5, dim=131, streams=3, dtype=dtype), dict(strategy=strategy, tile=256)
+            yield (
+                "mhc_post",
+                {"batch": 3, "seq": 5, "dim": 131, "streams": 3, "dtype": dtype},
+                {"strategy": strategy, "tile": 256},
+            )
     for path in ("whole_row", "panels"):
         for bias in (None, "int32", "float16", "float32"):
             for m, n in ((101, 77), (3, 1030)):
-                shape = dict(m=m, n=n, bias_dtype=bias, activate_scale=bias != "float16")
-                yield "dequant_bias", shape, dict(path=path, panel=256 if path == "panels" else None)
+                shape = {"m": m, "n": n, "bias_dtype": bias, "activate_scale": bias != "float16"}
+                yield "dequant_bias", shape, {"path": path, "panel": 256 if path == "panels" else None}
     for kernel in ("small", "split_k", "stream_k", "local_padding_c", "padded", "common"):
         for layouts in (("row", "row"), ("row", "col"), ("col", "row"), ("col", "col")):
             m, n, k = (70, 50, 90) if kernel == "small" else (150, 290, 1100)
-            yield "matmul", dict(m=m, n=n, k=k, layout_a=layouts[0], layout_b=layouts[1]), dict(kernel=kernel)
+            yield "matmul", {"m": m, "n": n, "k": k, "layout_a": layouts[0], "layout_b": layouts[1]}, {"kernel": kernel}
     for m, n, k in ((300, 77, 1), (1, 200, 333), (40, 56, 2000), (17, 1, 50)):
-        yield "matmul", dict(m=m, n=n, k=k), {}
-    yield "matmul", dict(m=150, n=290, k=300), dict(pad_a=True, pad_b=True, pad_c=True)
-    yield "bandwidth", dict(rows=64, cols=100, stride=333), {}
+        yield "matmul", {"m": m, "n": n, "k": k}, {}
+    yield "matmul", {"m": 150, "n": 290, "k": 300}, {"pad_a": True, "pad_b": True, "pad_c": True}
+    yield "bandwidth", {"rows": 64, "cols": 100, "stride": 333}, {}
 
 
 @pytest.mark.parametrize(("op", "shape", "forced"), list(own_cases()), ids=str)

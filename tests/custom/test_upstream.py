@@ -32,13 +32,15 @@ def run_both(upstream, shape, strategy, device, rng):
 @pytest.mark.parametrize("dtype", SUFFIXES)
 def test_its_six_kernels_match_ours_bit_for_bit(upstream, dtype, strategy, rng):
     for batch, seq, dim, streams in ((2, 16, 32, 4), (3, 7, 4099, 8), (1, 1, 1, 1)):
-        run_both(upstream, dict(batch=batch, seq=seq, dim=dim, streams=streams, dtype=dtype), strategy, "cpu", rng)
+        run_both(
+            upstream, {"batch": batch, "seq": seq, "dim": dim, "streams": streams, "dtype": dtype}, strategy, "cpu", rng
+        )
 
 
 @pytest.mark.parametrize("strategy", LETTERS)
 @pytest.mark.parametrize("dtype", ["float32", "float16"])
 def test_under_one_plan_it_simulates_within_three_percent_of_ours(upstream, dtype, strategy, rng):
     for batch, seq, dim, streams in ((1, 4, 64, 4), (16, 8, 4096, 4), (3, 33, 1001, 8), (64, 1, 512, 2)):
-        shape = dict(batch=batch, seq=seq, dim=dim, streams=streams, dtype=dtype)
+        shape = {"batch": batch, "seq": seq, "dim": dim, "streams": streams, "dtype": dtype}
         run, ours = run_both(upstream, shape, strategy, "sim", rng)
         assert run.time_us == pytest.approx(devices.Sim().time(ours), rel=0.03), shape

@@ -96,9 +96,16 @@ template <class T, bool set_mask = true>
 void Copy(const LocalTensor<T>& target, const LocalTensor<T>& source, mhclab::Mask mask, int repeats,
           const CopyRepeatParams& p, MHCLAB_SITE) {
     const mhclab::Call call{"Copy", site};
-    mhclab::elementwise(call, mhclab::Op::Copy, mask.extent(call, repeats, sizeof(T), set_mask),
-                        mhclab::raw(target, p.dstStride, p.dstRepeatSize),
-                        mhclab::raw(source, p.srcStride, p.srcRepeatSize), {}, {});
+    const mhclab::Extent extent = mask.extent(call, repeats, sizeof(T), set_mask);
+    // In counter mode, and for this instruction alone, the count is that of each repeat.
+    const bool counted = extent.lanes;
+    mhclab::Operand to = mhclab::raw(target, p.dstStride, counted ? 8 * p.dstStride : p.dstRepeatSize);
+    mhclab::Operand from = mhclab::raw(source, p.srcStride, counted ? 8 * p.srcStride : p.srcRepeatSize);
+    for (int repeat = 0; repeat < (counted ? repeats : 1); ++repeat) {
+        mhclab::elementwise(call, mhclab::Op::Copy, extent, to, from, {}, {});
+        to.at.address += p.dstRepeatSize * mhclab::kBlockBytes;
+        from.at.address += p.srcRepeatSize * mhclab::kBlockBytes;
+    }
 }
 
 template <class T>

@@ -9,6 +9,15 @@ namespace AscendC {
 constexpr int32_t ONE_BLK_SIZE = 32, ONE_REPEAT_BYTE_SIZE = 256, DEFAULT_C0_SIZE = 32, BLOCK_CUBE = 16;
 constexpr int32_t DEFAULT_BLK_NUM = 8, DEFAULT_BLK_STRIDE = 1, DEFAULT_REPEAT_STRIDE = 8, MAX_REPEAT_TIMES = 255;
 constexpr int32_t ONE_BLK_HALF_NUM = 16, ONE_BLK_FLOAT_NUM = 8, BYTE_PER_FRACTAL = 512;
+constexpr int32_t B32_DATA_NUM_PER_BLOCK = 8, B16_DATA_NUM_PER_BLOCK = 16, B32_BYTE_SIZE = 4, B16_BYTE_SIZE = 2;
+constexpr int32_t B32_DATA_NUM_PER_REPEAT = 64, B16_DATA_NUM_PER_REPEAT = 128, HALF_DEFAULT_REPEAT_STRIDE = 4;
+constexpr uint32_t F32_INF = 0x7f800000, F32_NEG_INF = 0xff800000;
+constexpr uint64_t FULL_MASK = ~uint64_t(0);
+
+// Those of an Atlas A2, whichever chip the kernel then runs on.
+constexpr uint32_t TOTAL_UB_SIZE = 192 * 1024, TOTAL_VEC_LOCAL_SIZE = 184 * 1024;
+constexpr uint32_t TOTAL_L1_SIZE = 512 * 1024 - 256, TOTAL_L0A_SIZE = 64 * 1024, TOTAL_L0B_SIZE = 64 * 1024;
+constexpr uint32_t TOTAL_L0C_SIZE = 128 * 1024;
 
 namespace Std {
 using std::conditional, std::conditional_t, std::enable_if, std::enable_if_t, std::is_same, std::is_same_v;
@@ -28,6 +37,7 @@ constexpr bool SupportType() {
 
 constexpr int32_t CeilDivision(int32_t count, int32_t unit) { return unit ? (count + unit - 1) / unit : 0; }
 constexpr uint32_t DivCeil(uint32_t count, uint32_t unit) { return (count + unit - 1) / unit; }
+constexpr uint32_t Ceil(uint32_t count, uint32_t unit) { return DivCeil(count, unit); }
 constexpr uint32_t AlignUp(uint32_t count, uint32_t unit) { return DivCeil(count, unit) * unit; }
 constexpr int16_t GetDataBlockSizeInBytes() { return ONE_BLK_SIZE; }
 

@@ -16,7 +16,12 @@
 #define __cb__
 #define __cc__
 #define __BLOCK_LOCAL__
+#define __host__
+#define __host_aicore__
+#define __forceinline__ inline
 #define GM_ADDR uint8_t*
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
 
 #ifndef __CCE_AICORE__
 #define __CCE_AICORE__ 220

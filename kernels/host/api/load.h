@@ -29,6 +29,16 @@ struct LoadData2DParams {
 };
 using LoadData2dParams = LoadData2DParams;
 
+// Of later chips. It is here because files that serve several chips have it in code that is never used on this one.
+struct LoadData2DParamsV2 {
+    uint32_t mStartPosition = 0, kStartPosition = 0;
+    uint16_t mStep = 0, kStep = 0;
+    int32_t srcStride = 0;
+    uint16_t dstStride = 0;
+    bool ifTranspose = false;
+    uint8_t sid = 0;
+};
+
 struct LoadData2dTransposeParams {
     uint16_t startIndex = 0;
     uint8_t repeatTimes = 0;
@@ -146,6 +156,11 @@ void LoadData(const LocalTensor<T>& target, const GlobalTensor<T>& source, const
     mhclab::load_2d(target.at, source.at, p, sizeof(T), [&](const auto& to, const auto& from, const auto& bursts) {
         mhclab::copy(call, to, from, bursts);
     });
+}
+
+template <class T, class Source, class Params, class = std::enable_if_t<std::is_same_v<Params, LoadData2DParamsV2>>>
+void LoadData(const LocalTensor<T>&, const Source&, const Params&) {
+    static_assert(!sizeof(T), "LoadData with LoadData2DParamsV2 does not exist on Atlas A2");
 }
 
 template <class T>

@@ -52,6 +52,14 @@ void SetVectorMask(int32_t length) {
 
 inline void ResetMask() { SetVectorMask<half>(~uint64_t(0), ~uint64_t(0)); }
 
+// Internal to the vendor's library, but its own operators call it.
+struct AscendCUtils {
+    template <class T, class... Words>
+    static void SetMask(Words... words) {
+        SetVectorMask<T>(words...);
+    }
+};
+
 }  // namespace AscendC
 
 namespace mhclab {

@@ -37,13 +37,17 @@ std::string Core::complaint(const Call& call, const std::string& what) const {
            name_of(identity, *job) + ": " + what;
 }
 
+// A kernel's destructors may make further calls while a failure unwinds it, and those must not hide the first.
+static thread_local std::string first_failure;
+
 void fail(const Call& call, const char* format, ...) {
     char what[1024];
     va_list values;
     va_start(values, format);
     std::vsnprintf(what, sizeof what, format, values);
     va_end(values);
-    throw KernelError(Core::current()->complaint(call, what));
+    if (first_failure.empty()) first_failure = Core::current()->complaint(call, what);
+    throw KernelError(first_failure);
 }
 
 void Core::provide_memories() {
@@ -63,6 +67,7 @@ void Core::provide_memories() {
 
 void Core::run_block(const Identity& block) {
     identity = block;
+    first_failure.clear();
     checker = job->history ? std::make_unique<Checker>(*this) : nullptr;
     provide_memories();
     chain.discard();
@@ -102,6 +107,10 @@ void Core::refuse(const Call& call, const Local& at, const Span& span, int64_t a
              alignment);
     }
     if (at.address < 0) fail(call, "buffer overflow: %s address %ld is negative", name_of(at.memory), at.address);
+    // The cube works in whole fractals, and the vendor's own kernels state smaller sizes for tensors at fixed
+    // addresses.
+    const bool in_l0 = at.memory >= Memory::L0A && at.memory <= Memory::L0C;
+    if (in_l0 && at.slot < 0 && at.address + span.reach() <= capacity(at.memory)) return;
     fail(call, "buffer overflow: %ld bytes from %s address %ld run %ld past the end of the tensor's buffer",
          span.reach(), name_of(at.memory), at.address, at.address + span.reach() - at.end);
 }

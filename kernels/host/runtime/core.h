@@ -146,7 +146,7 @@ class Core {
 
   private:
     bool disown(const Call&, const Local&) const;
-    [[noreturn]] void refuse(const Call&, const Local&, const Span&, int64_t alignment) const;
+    [[gnu::cold]] void refuse(const Call&, const Local&, const Span&, int64_t alignment) const;
     void provide_memories();
 
     struct Storage {

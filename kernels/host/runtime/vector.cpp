@@ -24,6 +24,13 @@ struct TagSizes {
     bool reads_target;
 };
 
+Scalar tag_sizes(Op op, const Chain::Stage& stage) {
+    Scalar packed{};
+    packed.whole = bit_cast<int32_t>(TagSizes{uint8_t(stage.target.item_bytes), uint8_t(stage.first.item_bytes),
+                                              uint8_t(stage.second.item_bytes), op >= Op::Axpy});
+    return packed;
+}
+
 // An element of the result is undefined if any byte that went into it is.
 void carry_tags(Tag* target, const Tag* first, const Tag* second, Scalar scalar, int64_t count) {
     const auto sizes = bit_cast<TagSizes>(scalar.whole);
@@ -37,13 +44,15 @@ void carry_tags(Tag* target, const Tag* first, const Tag* second, Scalar scalar,
 }
 
 // In place is fine, and so is a target that trails its source, but a result must not land on what is still to be read.
-void require_safe_overlap(const Call& call, const Operand& target, const Operand& source, const Extent& extent) {
-    if (extent.count < 0 && (target.block_stride != 1 || source.block_stride != 1)) return;
+// One repeat is read whole before it is written, so it may even widen in place: then this returns true.
+bool require_safe_overlap(const Call& call, const Operand& target, const Operand& source, const Extent& extent) {
+    if (extent.count < 0 && (target.block_stride != 1 || source.block_stride != 1)) return false;
     const int64_t to = target.at.address, to_end = to + span_of(target, extent).bytes;
     const int64_t from = source.at.address, from_end = from + span_of(source, extent).bytes;
-    if (to >= from_end || from >= to_end) return;
+    if (to >= from_end || from >= to_end) return false;
     const bool same_size = size_of(target.type) == size_of(source.type);
-    if (same_size ? to == from || to + kRepeatBytes <= from : to <= from && to_end <= from_end) return;
+    if (same_size ? to == from || to + kRepeatBytes <= from : to <= from && to_end <= from_end) return false;
+    if (to == from && extent.count >= 0 && to_end <= to + kRepeatBytes) return true;
     fail(call, "the target, UB bytes %ld to %ld, partly overlaps a source, bytes %ld to %ld", to, to_end, from,
          from_end);
 }
@@ -103,12 +112,22 @@ void run_masked(Chain::Stage stage, const Extent& extent, const std::array<const
     for (Chain::Stream* each : {&stage.target, &stage.first, &stage.second}) {
         if (each->start) each->start = core.tags(each->start);
     }
-    const TagSizes sizes{uint8_t(stage.target.item_bytes), uint8_t(stage.first.item_bytes),
-                         uint8_t(stage.second.item_bytes), op >= Op::Axpy};
     stage.routine = carry_tags;
-    stage.scalar.whole = bit_cast<int32_t>(sizes);
+    stage.scalar = tag_sizes(op, stage);
     if (extent.count < 0) return run_masked(stage, extent, operands);
     carry_tags(stage.target.start, stage.first.start, stage.second.start, stage.scalar, extent.count);
+}
+
+[[gnu::noinline]] void run_from_copies(Core& core, Op op, Chain::Stage stage) {
+    core.chain.settle();
+    const auto run = [&](simd::Elementwise routine, Scalar scalar, auto plane) {
+        uint8_t first[kRepeatBytes], second[kRepeatBytes];
+        std::memcpy(first, plane(stage.first.start), stage.count * stage.first.item_bytes);
+        if (stage.second.start) std::memcpy(second, plane(stage.second.start), stage.count * stage.second.item_bytes);
+        routine(plane(stage.target.start), first, stage.second.start ? second : nullptr, scalar, stage.count);
+    };
+    run(stage.routine, stage.scalar, [](uint8_t* data) { return data; });
+    if (core.checker) run(carry_tags, tag_sizes(op, stage), [&](uint8_t* data) { return core.tags(data); });
 }
 
 }  // namespace
@@ -157,10 +176,11 @@ void elementwise(const Call& call, Op op, const Extent& extent, const Operand& t
     Core& core = Core::begin();
     if (extent.count >= 0) core.mask = {};  // as the vendor's count forms leave it
     if (!core.owns(call, target.at) || extent.empty()) return;
+    bool widens_in_place = false;
     const auto stream = [&](const Operand& operand, Access access) -> Chain::Stream {
         if (operand.type == Type::Other) return {};
         if (operand.at.memory != Memory::UB) core.require_memory(call, "a vector operand", operand.at, Memory::UB);
-        if (access == Access::Read) require_safe_overlap(call, target, operand, extent);
+        if (access == Access::Read) widens_in_place |= require_safe_overlap(call, target, operand, extent);
         return {core.reach(call, Pipe::V, operand.at, span_of(operand, extent), access, kBlockBytes),
                 size_of(operand.type)};
     };
@@ -177,6 +197,7 @@ void elementwise(const Call& call, Op op, const Extent& extent, const Operand& t
     }
     if (!core.job->moves_data) return;
     const Chain::Stage stage{routine, result, a, b, scalar, extent.count};
+    if (widens_in_place) return run_from_copies(core, op, stage);
     if (core.checker) follow_tags(core, op, stage, extent, {&target, &first, &second});
     if (extent.count >= 0) return core.execute(stage);
     core.chain.settle();
