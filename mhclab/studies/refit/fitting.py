@@ -22,6 +22,7 @@ from mhclab.views import Table
 SHARE = 0.6  # of what measuring left of the budget
 _LEAST_GAIN = 0.01  # on average over the check shapes whose plan a change moves
 _LEAST_AGREEMENT = 1.4  # their summed gain over its root sum of squares: one shape alone gives 1
+_FEWEST_CONFIRMING = 6
 _TRAINING = (FIT, CHECK, CONFIRM)
 _COLUMNS = ["rule", "constant", "upstream", "value", "changed", "why", "as good"]
 
@@ -66,8 +67,9 @@ def _add_confirming_shapes(case: Case, setting: Setting, bench: Bench, seconds: 
     if not (case.pool and setting):
         return
     others = [case.space.without(setting, name) for name in setting]
+    count = int(np.clip(len(case.training) // 5, _FEWEST_CONFIRMING, case.space.confirming))
     fresh = [
-        case.pool.moved_by(setting, other, origin, case.space.confirming).reset_index(drop=True)
+        case.pool.moved_by(setting, other, origin, count).reset_index(drop=True)
         for other in others
         for origin in (WORKLOAD, PROBE)
     ]

@@ -43,12 +43,15 @@ class Space:
         self.withheld = {name: why for name, why in (NEVER if on_a_card else NEVER | CARD_ONLY).items() if name in base}
         groups = _GROUPS[base.rule](base, chip, bandwidth)
         self.groups: list[Group] = [group for group in groups if all(k.name not in self.withheld for k in group)]
+        self._constants: dict[frozenset[tuple[str, int]], Constants] = {}
         self.knobs = {knob.name: knob for group in self.groups for knob in group}
 
     def constants(self, setting: Setting) -> Constants:
         """As they would be exported, with any guard that they make necessary."""
-        changes = {name: value for knob, at in setting.items() for name, value in self.knobs[knob].options[at].items()}
-        return export.mended(self.base.replace(**changes))[self.base.rule]
+        if (key := frozenset(setting.items())) not in self._constants:
+            changes = {name: value for knob, at in key for name, value in self.knobs[knob].options[at].items()}
+            self._constants[key] = export.mended(self.base.replace(**changes))[self.base.rule]
+        return self._constants[key]
 
     def moved(self, setting: Setting, moves: Setting) -> Setting:
         return {name: at for name, at in {**setting, **moves}.items() if at != self.knobs[name].home}
@@ -84,8 +87,12 @@ def _mhc_post(c: Any, chip: Chip, _: Any) -> Iterator[Group]:
     caps = [max(1, cores * sixths // 6) for sixths in (1, 2, 3, 4, 5, 6, 12)]
     large_batches = [max(2, cores * twelfths // 12) for twelfths in (2, 3, 4, 6, 9, 12, 24)]
     size = _knob(c, "read_once_bytes", 0, *_doublings(32 * KiB, 2 * MiB), 16 * MiB, 64 * MiB)
-    yield size, _knob(c, "read_once_batch", *_doublings(1, 64)), _knob(c, "read_once_blocks", *caps)
-    yield size, _knob(c, "read_once_large_batch", *large_batches, off=0), _knob(c, "per_stream_blocks", cores, off=0)
+    batch = _knob(c, "read_once_batch", *_doublings(1, 64))
+    large_batch = _knob(c, "read_once_large_batch", *large_batches, off=0)
+    yield batch, _knob(c, "read_once_blocks", *caps)
+    yield size, batch
+    yield large_batch, _knob(c, "per_stream_blocks", cores, off=0)
+    yield size, large_batch
     yield (_knob(c, "bfloat16_charge", 3, 4, 8, 12),)
 
 
@@ -103,9 +110,9 @@ def _matmul(c: Any, chip: Chip, bandwidth: Constants | None) -> Iterator[Group]:
         *model,
         _knob(c, "padded_gbps", 40.0, 60.0, 110.0, 150.0, 220.0),
         _knob(c, "pad_gbps", 7.0, 10.0, 15.0, 20.0, 45.0, 70.0),
-        _knob(c, "head_cores_us", 0.0, 3.0, 14.0),
     )
-    yield _knob(c, "head_us", 0.0, 2.0, 4.0, 8.0), _knob(c, "second_pad_us", 0.0, 1.0, 4.0)
+    yield _knob(c, "head_us", 0.0, 2.0, 4.0, 8.0), _knob(c, "head_cores_us", 0.0, 3.0, 14.0)
+    yield (_knob(c, "second_pad_us", 0.0, 1.0, 4.0),)
     yield (_knob(c, "split_head_us", 0.0, 3.0, 8.0),)
     yield (_knob(c, "pad_hbm_gbps", 5.0, 15.0, 20.0, 30.0),)
     yield (_knob(c, "crowded_gain", 1.0, 3.0, 6.0, 12.0),)
@@ -116,11 +123,9 @@ def _matmul(c: Any, chip: Chip, bandwidth: Constants | None) -> Iterator[Group]:
     yield _knob(c, "split_cores", 3, 4, 6, 8), _knob(c, "split_depth", 2048, 3072, 4096, 8192, 12288, 24576)
     yield _knob(c, "split_few_tiles", 1, 3, 4, 6), _knob(c, "split_few_depth", 512, 2048, 3072, 4096)
     yield (_knob(c, "split_factors", (2, 2, 4, 8), (4, 8, 16, 24)), _knob(c, "split_all_depth", 6144, 24576))
-    yield (
-        _knob(c, "stream_waves", 2, 3, 4, 6, 12, 16),
-        _knob(c, "stream_fill", 0.3, 0.5, 0.65, 0.9),
-        _knob(c, "stream_depth", 1024, 2048, 4096, 6144, 8192, 16384),
-    )
+    fill = _knob(c, "stream_fill", 0.3, 0.5, 0.65, 0.9)
+    yield fill, _knob(c, "stream_depth", 1024, 2048, 4096, 6144, 8192, 16384)
+    yield fill, _knob(c, "stream_waves", 2, 3, 4, 6, 12, 16)
     yield _knob(c, "one_side_floor", 16, 64), _knob(c, "two_side_floor", 32, 48, 96)
     yield (_knob(c, "swizzle_offset", 1, 6),)
 

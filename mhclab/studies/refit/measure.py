@@ -123,10 +123,12 @@ def _fit_bandwidth(result: Measurements, table: pd.DataFrame, seed: int) -> None
 
 def _measure(case: Case, bench: Bench, seconds: float) -> list[str]:
     space, both, notes = case.space, (case.held_out, case.training), []
-    constants = [space.constants(setting) for group in space.groups for setting in space.around({}, group)]
     total, workload = sum(map(len, both)), sum(int((timings.shapes.origin == WORKLOAD).sum()) for timings in both)
     end, too_dear = bench.spent + seconds, 0
     for timings in filter(len, both):
+        # Held-out shapes need only a fair best plan, so each constant is moved alone.
+        groups = [[knob] for knob in space.knobs.values()] if timings is case.held_out else space.groups
+        constants = [space.constants(setting) for group in groups for setting in space.around({}, group)]
         candidates = [timings.reference, *_menus(timings), *map(timings.plans, constants)]
         rows = np.flatnonzero([bool(menu) for menu in timings.menus])
         each = bench.expected_seconds(timings.op, [timings.arguments[row] for row in rows], timings.base)

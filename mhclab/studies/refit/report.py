@@ -11,6 +11,7 @@ from mhclab import markup
 from mhclab.export.safety import instruction
 from mhclab.files.tables import write_table
 from mhclab.quantities import format_percent
+from mhclab.studies.finding import Finding
 from mhclab.studies.refit.display import Part
 from mhclab.studies.refit.shapes import PROBE, WORKLOAD
 from mhclab.studies.refit.tree import CAUTIOUS_TREE, TREE
@@ -60,6 +61,15 @@ def verdicts(study: "Refit") -> list[str]:
     return sentences
 
 
+def finding(study: "Refit") -> Finding:
+    """The time lost is upstream's against the re-fitted constants, over the held-out workloads of all rules."""
+    summary = study.validate().summary
+    speedups = summary["speed-up"][(summary.contender == REFITTED) & (summary.origin == WORKLOAD)].dropna()
+    lost = float(-np.expm1(-np.log(speedups.astype(float)).mean())) if len(speedups) else None
+    source, device, note = study.evidence.source, study.evidence.device, study.evidence.note
+    return Finding(" ".join(verdicts(study)), device, source, lost_fraction=lost, caveat=note)
+
+
 def summary(study: "Refit") -> Iterator[Part]:
     yield f"The evidence is {evidence(study)}."
     if study.evidence.device == "cpu":
@@ -78,7 +88,7 @@ def write(study: "Refit", folder: Path) -> None:
     validation = study.validate()
     page = Report(study.title, study.evidence.comment("").splitlines()[0].strip())
     page.section("Summary", *(part for part in summary(study) if part != []))
-    page.section("Held-out shapes", _METHOD, *_plots(study), _LEGEND, *validation.shown())
+    page.section("Held-out shapes", _METHOD, *plots(study), _LEGEND, *validation.shown())
     page.section("Constants", *study.fit().shown())
     page.section("Patch", *_patch(study))
     spent = [f"Measuring took {study.seconds_measuring:.0f} s."] if study.seconds_measuring else []
@@ -112,7 +122,7 @@ def _patch(study: "Refit") -> Iterator[Part]:
         yield "constants.patch is empty: no constant in the checkout's files changes."
 
 
-def _plots(study: "Refit") -> Iterator[Part]:
+def plots(study: "Refit") -> Iterator[Part]:
     times = study.validate().times
     for name in times.rule[times.origin == WORKLOAD].unique():
         ax = study.validate().plot(name)

@@ -1,7 +1,6 @@
 """Looking for the constants under which a rule's own decisions take the least time."""
 
 from collections.abc import Collection, Sequence
-from functools import cache
 
 import numpy as np
 
@@ -29,17 +28,16 @@ class Search:
         # Under heavy noise, great caution would only fit the outliers.
         usual_noise = np.median(noise[self._measured]) if self._measured.any() else 0
         self._caution = max(2.0, space.caution * 0.002 / (0.002 + usual_noise))
-        counts, real = timings.shapes["count"].to_numpy(float), (timings.shapes.origin == WORKLOAD).to_numpy()
-        self.real = real
+        counts = timings.shapes["count"].to_numpy(float)
+        real = self.real = (timings.shapes.origin == WORKLOAD).to_numpy()
         self._weights = np.where(real, counts / (counts[real].mean() if real.any() else 1), _PROBE_WEIGHT)
-        self._plans = cache(lambda moves: timings.plans(space.constants(dict(moves))))
         self._slowest = self._slowest_known()
 
     def rows(self, *roles: str) -> np.ndarray:
         return self._measured & self.timings.shapes.role.isin(roles).to_numpy()
 
     def plans(self, setting: Setting) -> Plans:
-        return self._plans(frozenset(setting.items()))
+        return self.timings.plans(self.space.constants(setting))
 
     def measure(self, settings: Sequence[Setting], rows: np.ndarray) -> None:
         if self._bench:

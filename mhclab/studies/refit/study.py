@@ -19,6 +19,7 @@ from mhclab.files.folders import output_folder
 from mhclab.files.profiles import read_profile
 from mhclab.files.shapes import read_shapes
 from mhclab.heuristics import Constants
+from mhclab.studies.finding import Finding
 from mhclab.studies.refit import imported, report
 from mhclab.studies.refit import shapes as shape_tables
 from mhclab.studies.refit.audit import Audit, audit
@@ -116,6 +117,13 @@ class Refit(Display):
             self.patch = export.write(folder, self.constants, self.evidence, patch)
             report.write(self, folder)
         return Path(out)
+
+    def plot(self) -> list[Any]:
+        """An Axes for each rule: how near each contender comes to the best measured plan on the held-out shapes."""
+        return list(report.plots(self))
+
+    def finding(self) -> Finding:
+        return report.finding(self)
 
     @property
     def constants(self) -> dict[str, Constants]:

@@ -35,6 +35,7 @@ class Timings:
         self.times: list[dict[Plan, float]] = [{} for _ in self.arguments]
         self.errors: list[dict[Plan, float]] = [{} for _ in self.arguments]  # standard errors, as fractions
         self.failures: list[str] = []
+        self._plans: dict[Constants | None, Plans] = {}
         self._as_run: list[dict[Any, Plan | None]] = [{} for _ in self.arguments]
 
     def __len__(self) -> int:
@@ -48,6 +49,11 @@ class Timings:
         return both
 
     def plans(self, constants: Constants | None) -> Plans:
+        if constants not in self._plans:
+            self._plans[constants] = self._decided(constants)
+        return self._plans[constants]
+
+    def _decided(self, constants: Constants | None) -> Plans:
         table = self.rule.table(self.prepared, self.chip, constants)
         fits = ((table.status == "ok").to_numpy() & ~table.overflows.to_numpy()).tolist()
         decided = zip(*(table[name].tolist() for name in self.op.plan_fields), strict=True)

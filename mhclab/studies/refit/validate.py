@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,7 @@ class Validation(Display):
     overflows: pd.DataFrame  # for each rule, the random shapes whose plan overflows the chip
     warnings: list[str]
 
-    @property
+    @cached_property
     def summary(self) -> pd.DataFrame:
         """Means are geometric, and weighted by `count`. Each figure covers the shapes where both of its sides ran."""
         groups = self.times.groupby(["rule", "origin", "contender"], sort=False)
@@ -79,7 +80,7 @@ class Validation(Display):
         yield self.warnings
         yield Table(self.summary, percent=["of best", "worst slowdown"])
         regressions = self.regressions
-        yield f"Re-fitted constants are slower than upstream's on {len(regressions)} held-out shapes."
+        yield f"Held-out shapes on which the re-fitted constants are slower than upstream's: {len(regressions)}."
         if len(regressions):
             yield Table(
                 regressions if regressions.within_noise.any() else regressions.drop(columns="within_noise"),
