@@ -74,9 +74,8 @@ def tune(count=24, most_work=2e10):
     ours, model, rule, sizes = np.transpose(shares)
     within(f"tune, matmul, {sizes.min():.0f} to {sizes.max():.0f} plans a shape", seconds / len(shapes))
     figure(f"  of an exhaustive search's speed, {len(shapes)} shapes", geometric_mean(ours), least=0.98)
-    print(
-        f"  worst {ours.min():.3f}; the sim's favourite alone {geometric_mean(model):.3f}; the rule {geometric_mean(rule):.3f}"
-    )
+    print(f"  worst {ours.min():.3f}; the sim's first choice {geometric_mean(model):.3f}", end="; ")
+    print(f"the rule's {geometric_mean(rule):.3f}")
 
 
 def cpu():

@@ -13,7 +13,8 @@ from mhclab.ops import Operator
 from mhclab.sweeps import points, progress, sweep
 from mhclab.sweeps.sampling import Sampling
 
-_PRECISION, _MOST_SAMPLES = 0.01, 20
+# Noise averages out over shapes, so many shapes timed roughly are worth more than a few timed finely.
+_PRECISION, _MOST_SAMPLES = 0.02, 7
 
 
 @dataclass

@@ -22,7 +22,7 @@ from mhclab.views import Table
 SHARE = 0.75  # of the budget; the rest is for what the search and the validation ask for
 _APPETITES = {"dequant_bias": 1, "sparse_block_estimate": 1, "mhc_post": 2, "matmul": 5}  # cheapest first
 _BANDWIDTH_SHARE = 0.08
-_FEWEST_SHAPES = 20  # no shape may take more than this fraction of its rule's time
+_SHAPES_A_BUDGET = {True: 50, False: 150}  # no shape may take more than its share; by whether the device is exact
 
 
 @dataclass
@@ -109,7 +109,8 @@ def _space(name: str, chip: Chip, on_a_card: bool, result: Measurements) -> Spac
 
 
 def _case(name: str, space: Space, table: pd.DataFrame, chip: Chip) -> Case:
-    return Case(space, *(Timings(name, table[(table.role == HELD_OUT) == held], chip) for held in (False, True)))
+    held = (table.role == HELD_OUT).to_numpy()
+    return Case(space, Timings(name, table[~held], chip), Timings(name, table[held], chip))
 
 
 def _fit_bandwidth(result: Measurements, table: pd.DataFrame, seed: int) -> None:
@@ -130,12 +131,13 @@ def _measure(case: Case, bench: Bench, seconds: float) -> list[str]:
         groups = [[knob] for knob in space.knobs.values()] if timings is case.held_out else space.groups
         constants = [space.constants(setting) for group in groups for setting in space.around({}, group)]
         candidates = [timings.reference, *_menus(timings), *map(timings.plans, constants)]
-        rows = np.flatnonzero([bool(menu) for menu in timings.menus])
+        rows = np.flatnonzero([bool(menu) for menu in timings.menus]).tolist()
         each = bench.expected_seconds(timings.op, [timings.arguments[row] for row in rows], timings.base)
         cost = np.full(len(timings), np.inf)
         cost[rows] = np.multiply(each, [len({plans[row] for plans in candidates}) for row in rows])
-        affordable = cost <= seconds / min(_FEWEST_SHAPES, workload)
-        too_dear += np.count_nonzero(np.isfinite(cost) & ~affordable)
+        limit = bench.budget / min(_SHAPES_A_BUDGET[bench.device.exact], 2 * workload)
+        affordable = np.isfinite(cost) & (cost <= max(limit, np.sort(cost)[len(cost) // 3]))
+        too_dear += int((np.isfinite(cost) & ~affordable).sum())
         allowed = seconds * len(timings) / total if timings is case.held_out else end - bench.spent
         timings.add(candidates, affordable, bench, allowed)
 

@@ -68,7 +68,7 @@ def random_shapes(rule: Rule, count: int, rng: np.random.Generator) -> pd.DataFr
     return pd.DataFrame({name: drawn(values) for name, values in _RANGES[rule.name].items()})
 
 
-def faults(rule: Rule, shapes: Any, chip: Chip, constants: Constants | None) -> np.ndarray:
+def faults(rule: Rule, shapes: Any, chip: Chip | None, constants: Constants | None) -> np.ndarray:
     """Which shapes the rule rejects, or gives a plan that overflows the chip."""
     table = rule.table(shapes, chip, constants)
     return ((table.status != "ok") | table.overflows).to_numpy()

@@ -13,7 +13,7 @@ import pandas as pd
 from mhclab import arguments, chips, devices, export, heuristics
 from mhclab.devices.device import CACHES, Cache
 from mhclab.evidence import distinct
-from mhclab.export import Patch
+from mhclab.export import Evidence, Patch
 from mhclab.files.documents import AnyPath
 from mhclab.files.folders import output_folder
 from mhclab.files.profiles import read_profile
@@ -52,6 +52,14 @@ class Refit(Display):
         store: an SQLite file that keeps every sample, so that a second run measures only what is new.
     """
 
+    chip: chips.Chip
+    evidence: Evidence
+    workloads: dict[str, pd.DataFrame]  # for each rule, every distinct shape
+    shapes: dict[str, pd.DataFrame]  # those that are to be measured, each with its role
+    _imported: dict[str, pd.DataFrame]
+    _size: int
+    _seed: int
+
     def __init__(
         self,
         chip: chips.ChipSpec = None,
@@ -81,7 +89,7 @@ class Refit(Display):
             device = devices.get(device, chip, default="sim")
             self.chip = device.chip
             self._bench = Bench(device, cast(Cache, arguments.choice("cache", cache, CACHES)), store, budget, progress)
-            self.evidence = export.Evidence(device.source, device.name, self.chip.name, device.caveat)
+            self.evidence = Evidence(device.source, device.name, self.chip.name, device.caveat)
             tables = self._built_in(names) if shapes is None else shape_tables.by_rule(shapes, read_shapes, "shapes")
         elif device is not None or shapes is not None:
             raise ValueError("timings stand in for both a device and shapes: give either timings or those")
@@ -212,11 +220,11 @@ def refit(
     return study
 
 
-def _evidence_of(tables: list[pd.DataFrame], chip: chips.Chip) -> export.Evidence:
+def _evidence_of(tables: list[pd.DataFrame], chip: chips.Chip) -> Evidence:
     """Times that were simulated are still called so after a stay in a file."""
 
     def values(*columns: str) -> list[str]:
         return list(dict.fromkeys(value for table in tables for name in columns for value in distinct(table, name)))
 
     source = "simulated" if "simulated" in values("source", "source_given") else "imported"
-    return export.Evidence(source, ", ".join(values("device")), chip.name, "; ".join(values("caveat")))
+    return Evidence(source, ", ".join(values("device")), chip.name, "; ".join(values("caveat")))

@@ -25,6 +25,7 @@ from mhclab.views import Table
 UPSTREAM, REFITTED, BEST = "upstream", "re-fitted", "best measured"
 CONTENDERS = (UPSTREAM, REFITTED, TREE, CAUTIOUS_TREE, BEST)
 RANDOM_SHAPES = 20_000
+_AFRESH = {"store": None, "check": "4MiB", "precision": 0.01, "max_samples": 25}
 _COLUMNS = ["rule", "origin", "shape", "count", "contender", "plan", "time_us", "upstream_us", "best_us", "noise"]
 # Hazards that cost time at most, and the time is measured.
 _HARMLESS = ("idle_cores", "thin_panel", "rows_not_monotonic", "curve_turns_up", "row_by_row", "sticky_tiles")
@@ -124,11 +125,12 @@ def _compared(case: Case, constants: Constants, bench: Bench | None) -> pd.DataF
     if bench:
         # The least of many noisy times is too low, so the contenders run afresh, side by side and checked.
         listed = {row: [plan for plans in contenders.values() if (plan := plans[row])] for row in rows}
-        for row, of_shape in timings.sweep(listed, bench, None, store=None, check="4MiB").items():
+        for row, of_shape in timings.sweep(listed, bench, None, **_AFRESH).items():
             known[row] = {plan: time_us for plan, (time_us, _) in of_shape.items()}
 
     def time_of(row: int, contender: str) -> float:
-        return known[row].get(plan, np.nan) if (plan := contenders[contender][row]) else np.inf
+        plan = contenders[contender][row]
+        return np.inf if plan is None else known[row].get(plan, np.nan)
 
     def words(row: int, plan: Any) -> str:
         if not plan:
