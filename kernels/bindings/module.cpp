@@ -22,7 +22,12 @@ struct Request {
         : entry(*reinterpret_cast<const Entry*>(address)),
           values(values),
           arguments(entry, values, outputs),
-          job{[this] { (identity().cube ? *cube_entry : entry).call(arguments.pointers()); }, blocks, cubes, vectors, chip, arguments.buffers} {
+          job{[this] { (identity().cube ? *cube_entry : entry).call(arguments.pointers()); },
+              blocks,
+              cubes,
+              vectors,
+              chip,
+              arguments.buffers} {
         job.moves_data = std::all_of(job.buffers.begin(), job.buffers.end(), [](const Buffer& b) { return b.real; });
         job.foreign = foreign;
         job.poll = [poll] {

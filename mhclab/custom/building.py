@@ -23,8 +23,9 @@ def _headers_digest() -> str:
 
 def build(source: Path, text: str, defines: Sequence[str], exports: Mapping[str, str]) -> Path:
     """The library that exports each C++ function under its symbol. `source` is only named in errors."""
-    lines = ['#include "kernel_operator.h"', '#include "entry.h"', text, '#line 1 "<template arguments>"']
-    lines += [f"MHCLAB_EXPORT_AS({symbol}, {function})" for symbol, function in exports.items()]
+    lines = ['#include "kernel_operator.h"', '#include "entry.h"', text]
+    for symbol, function in exports.items():
+        lines += ['#line 1 "<template arguments>"', f"MHCLAB_EXPORT_AS({symbol}, {function})"]
     whole = "\n".join(lines) + "\n"
     command = [*builds.host_compiler(), *FLAGS, *FLAGS_TO_LINK, f"-I{HEADERS}", *(f"-D{each}" for each in defines)]
 

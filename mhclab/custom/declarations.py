@@ -144,7 +144,8 @@ class Outline:
             for position in range(len(tokens) - 2):
                 if tokens[position : position + 2] == [kernel, "<"] and tokens[position + 2] != "<":
                     given = _inlined(tokens[position + 2 : closing(tokens, position + 1)], tokens[:position])
-                    found[tuple(map(spelled, split(given)))] = None
+                    if "{" not in given:  # which only the function around it can work out
+                        found[tuple(map(spelled, split(given)))] = None
         return list(found)
 
 

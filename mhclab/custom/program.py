@@ -50,7 +50,7 @@ class Program:
     def _read_signatures(self) -> dict[str, Signature]:
         try:
             found = {each.qualified_name: each for view in self.views.values() for each in view.signatures}
-            if found:
+            if found and all(view.outline for view in self.views.values()):
                 return found
             reason = "it has no __global__ function, or an #if leaves it out of a build for Atlas A2"
         except ValueError as error:

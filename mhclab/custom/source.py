@@ -1,5 +1,6 @@
 """A user's AscendC file, as each kind of core sees it."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -105,13 +106,17 @@ class Source:
         return View(text)
 
 
+def _unescaped(literal: str) -> str:
+    return os.fsdecode(literal.encode().decode("unicode_escape").encode("latin-1"))
+
+
 class View:
     """The preprocessed text. The user's own headers are in it; #include lines remain for the host's alone."""
 
     def __init__(self, text: str) -> None:
-        self.files = [Path(name) for name in dict.fromkeys(re.findall(r'(?m)^# \d+ "(/.*)"', text))]
-        blank = {str(path) for path in self.files if not path.exists()}
-        self.files = [path for path in self.files if str(path) not in blank]
+        named = {name: Path(_unescaped(name)) for name in re.findall(r'(?m)^# \d+ "(/.*)"', text)}
+        blank = {name for name, path in named.items() if not path.exists()}
+        self.files = [path for name, path in named.items() if name not in blank]
 
         def include(match: re.Match[str]) -> str:
             missing = any(path.endswith(f"/{match[1]}") for path in blank)

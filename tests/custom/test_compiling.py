@@ -83,11 +83,12 @@ def kernel_with(line):
         (kernel_with("Add(t, t, t, 8);"), r"kernel.cpp:5: .*Add takes only half, float"),
         (kernel_with("REGIST_MATMUL_OBJ(&pipe, x, mm);"), r"kernel.cpp:5: .*REGIST_MATMUL_OBJ.* is out of scope"),
         (kernel_with("if (x) {"), r"kernel.cpp:\d: expected .}."),
+        (kernel_with("int n[3;"), r"kernel.cpp:5: expected .\]."),
         (kernel_with("#error not for this chip"), r"kernel.cpp:5: .*not for this chip"),
         ('\n#include "forgotten.h"\n' + kernel_with(""), r"kernel.cpp:2: .*forgotten.h"),
         (HEAD + "void host_only() {}\n", "no __global__ function"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_errors_point_at_the_users_line(source, message):
     with pytest.raises(custom.CompileError, match=message):
