@@ -145,7 +145,7 @@ class Profile:
         held = chip.l2_bytes * p["l2_usable_fraction"]
         # L2 keeps what it can of the output, and when warm of the input too.
         spared = min(held, self.data_bytes if self.cache == "warm" else written)
-        hbm_us = (self.data_bytes - spared) / max(p["hbm_read_gbps"], p["hbm_write_gbps"]) / 1000
+        hbm_us = (self.data_bytes - spared) / p["hbm_gbps"] / 1000
         l2_us = max(read, written) / p["l2_bytes_per_cycle"] / cycles_per_us
         return max(hbm_us, l2_us, self.flops / CUBE_FLOPS_PER_CYCLE / cycles_per_us)
 

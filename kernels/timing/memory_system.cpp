@@ -1,5 +1,7 @@
 #include "memory_system.h"
 
+#include <cstdlib>
+
 namespace mhclab::timing {
 namespace {
 
@@ -35,6 +37,16 @@ void add_rows(MemorySystem::Service& service, uint64_t address, uint64_t bytes, 
 
 }  // namespace
 
+// HBM reads and writes at one rate, but loses time when its bus turns round. It must, for each line that goes against
+// the recent run of traffic.
+double MemorySystem::turns(int64_t bytes_in, int64_t bytes_out) {
+    constexpr int64_t kRecentBytes = 1 << 20;
+    const int64_t balance = recent_balance + bytes_in - bytes_out;
+    const int64_t cancelled = (std::abs(recent_balance) + bytes_in + bytes_out - std::abs(balance)) / 2;
+    recent_balance = std::clamp(balance, -kRecentBytes, kRecentBytes);
+    return double(cancelled) / kLineBytes;
+}
+
 MemorySystem::Service MemorySystem::serve(Transfer t, int core, double start) {
     const int64_t bytes = t.rows * t.bytes;
     if (t.pitch == t.bytes && !t.by_rows) t.rows = 1, t.bytes = bytes;
@@ -65,7 +77,7 @@ MemorySystem::Service MemorySystem::serve(Transfer t, int core, double start) {
         const int64_t in = std::min(fetched * kLineBytes, most), out = std::min(written_back * kLineBytes, most);
         if (in + out) {
             double& delayed = t.write ? service.served : service.arrived;
-            delayed = std::max(delayed, hbm.book(start, in / p.hbm_read_gbps + out / p.hbm_write_gbps));
+            delayed = std::max(delayed, hbm.book(start, (in + out) / p.hbm_gbps + turns(in, out) * p.hbm_turn_ns));
         }
         service.missed_bytes = in;
         const double pages = t.rows * std::max<double>(t.bytes, std::min(t.pitch, kPageBytes)) / kPageBytes;

@@ -36,11 +36,14 @@ class MemorySystem {
         double start = 0, end = 0;
     };
 
+    double turns(int64_t bytes_in, int64_t bytes_out);
+
     const Parameters& p;
     const int cube_cores;
     const double l2_cycle_ns;  // L2 grows with the chip: its rates are for each cube core and its vector cores
     L2Cache* cache;
     std::array<InFlight, 256> in_flight;
+    int64_t recent_balance = 0;  // bytes read from HBM, less those written
     InFlight* latest = nullptr;
 };
 

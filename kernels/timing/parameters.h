@@ -32,8 +32,8 @@ namespace mhclab::timing {
     X(l2_conflict_cycles)           \
     X(l2_usable_fraction)           \
     X(hbm_latency_ns)               \
-    X(hbm_read_gbps)                \
-    X(hbm_write_gbps)
+    X(hbm_gbps)                     \
+    X(hbm_turn_ns)
 
 struct Parameters {
 #define MHCLAB_FIELD(name) double name;

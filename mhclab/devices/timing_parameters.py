@@ -30,6 +30,6 @@ PARAMETERS = {
     "l2_conflict_cycles": ("cycles", "more for each core that is already reading the same address"),
     "l2_usable_fraction": ("fraction", "share of L2 that holds a kernel's data"),
     "hbm_latency_ns": ("ns", "more latency after a miss"),
-    "hbm_read_gbps": ("GB/s", "HBM's rate, reading"),
-    "hbm_write_gbps": ("GB/s", "HBM's rate, writing lines back"),
+    "hbm_gbps": ("GB/s", "HBM's rate, either way"),
+    "hbm_turn_ns": ("ns", "more for each line that makes its bus turn between reading and writing"),
 }

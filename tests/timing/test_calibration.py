@@ -48,7 +48,7 @@ def test_copies_cannot_fix_the_cube_and_real_rows_calibrate_their_chip(tmp_path,
     table = mhclab.sweep(probes.COPY, shapes, device=hidden, cache="warm", progress=False)
     table.drop(columns=["source", "device"]).to_csv(tmp_path / "card.csv", sep=";", decimal=",", index=False)
     result = mhclab.calibrate(tmp_path / "card.csv", SMALL, rounds=2, progress=False)
-    assert {"cube_clock_fraction", "hbm_read_gbps"} <= set(result.unidentified)
+    assert {"cube_clock_fraction", "hbm_gbps"} <= set(result.unidentified)
     assert "l2_latency_ns" not in result.unidentified
     assert result.rows.error.abs().max() < 0.03
     assert not devices.Sim(SMALL, result.timing).caveat

@@ -27,7 +27,7 @@ def all_cores_read(mebibytes, **more):
 def test_a_cold_stream_runs_at_hbms_rate():
     report = SIM.simulate(all_cores_read(480))
     assert report["hbm_read_bytes"] == report["read_bytes"] == 480 * MiB
-    assert report["time_us"] == pytest.approx(480 * MiB / P["hbm_read_gbps"] / 1000, rel=0.03)
+    assert report["time_us"] == pytest.approx(480 * MiB / P["hbm_gbps"] / 1000, rel=0.03)
 
 
 def test_l2_holds_what_fits_and_thrashes_past_it():

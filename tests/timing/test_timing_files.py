@@ -17,7 +17,7 @@ def test_a_saved_set_reads_back_and_pickles(tmp_path):
 
 def test_version_1_opens_whole():
     sim = devices.Sim("910b4", SAMPLE)
-    assert sim.timing.estimates["hbm_read_gbps"] == (700, 650, 750, True)
+    assert sim.timing.estimates["hbm_gbps"] == (700, 650, 750, True)
     assert sim.timing.estimates["flag_cycles"] == (10, 10, 10, False)
     assert not sim.caveat
 
@@ -26,10 +26,10 @@ def test_version_1_opens_whole():
     ("old", "new", "message"),
     [
         ("format_version = 1", "format_version = 2", "upgrade mhclab"),
-        ("hbm_read_gbps", "hbm_read_gbs", "did you mean 'hbm_read_gbps'"),
+        ("hbm_gbps", "hbm_gbs", "did you mean 'hbm_gbps'"),
         ("flag_cycles", "# flag_cycles", "missing: flag_cycles"),
-        ("value = 700,", "value = -700,", "hbm_read_gbps needs"),
-        ("value = 700,", "value = nan,", "hbm_read_gbps needs"),
+        ("value = 700,", "value = -700,", "hbm_gbps needs"),
+        ("value = 700,", "value = nan,", "hbm_gbps needs"),
     ],
 )
 def test_a_bad_file_names_its_fault(tmp_path, old, new, message):

@@ -50,7 +50,7 @@ def calibrate(
         raise ValueError("every row is too large to fit on: add launches that read less than 600 MiB")
 
     start = np.log(list(timing_for(first).values.values()))
-    with tqdm(total=rounds * (len(PARAMETERS) + 4), desc="calibrating", disable=not progress, leave=False) as bar:
+    with tqdm(total=(rounds + 1) * (len(PARAMETERS) + 6), desc="calibrating", disable=not progress, leave=False) as bar:
         solution = fitting.solve(fitting.Problem(usable[fitted], replay, assumed, bar.update), rounds, start)
     timing = Timing(solution.estimates, _calibrated_chips(usable[fitted], replay), _evidence(usable[fitted]))
     table = predicted(usable, replay, timing).assign(fitted=fitted)

@@ -17,6 +17,8 @@ SCATTER = 0.05  # of a row about the model. Cauchy's loss at this scale lets row
 INDEPENDENT_ROWS = 120  # rows of one origin share its quirks, so however many there are, they count as this many
 PROBE_STEP = 0.08  # wide, because queueing makes simulated times a little rough
 LONGEST_STEP = 0.7
+REFUTED = 4  # a rise in loss, beyond the expected, that rules a value out
+MOST_HALVINGS = 3
 
 
 def floors(rows: pd.DataFrame, simulated: Array) -> dict[str, float]:
@@ -115,8 +117,19 @@ def _estimates(problem: Problem, logs: Array, residuals: Array, measured: list[A
     agreed = np.where(measured[0] * measured[-1] > 0, np.sign(measured[0]) * np.abs(measured).min(axis=0), 0)
     curvature, _ = problem.information(agreed, residuals)
     spreads = np.sqrt(np.diag(np.linalg.inv(curvature)))
-    estimates = {}
-    for name, log, spread, assumed in zip(problem.prior.values, logs, spreads, problem.spread, strict=True):
-        value, low, high = (float(f"{min(np.exp(log + z * spread), ceiling(name)):.4g}") for z in (0, -1.96, 1.96))
-        estimates[name] = Estimate(value, low, high, bool(spread <= assumed / 2))
+    estimates, least = {}, problem.loss(logs, residuals)
+
+    def reach(index: int, step: float) -> float:
+        """A limit that does not bind has no slope, and would get any value. The sim shows where it starts to."""
+        for _ in range(MOST_HALVINGS if spreads[index] > problem.spread[index] / 2 else 0):
+            moved = logs + step * np.eye(len(logs))[index]
+            if problem.loss(moved, problem.residuals(moved)) - least <= curvature[index, index] * step**2 / 2 + REFUTED:
+                break
+            step /= 2
+        return step
+
+    for index, name in enumerate(problem.prior.values):
+        steps = (0, reach(index, -1.96 * spreads[index]), reach(index, 1.96 * spreads[index]))
+        value, low, high = (float(f"{min(np.exp(logs[index] + step), ceiling(name)):.4g}") for step in steps)
+        estimates[name] = Estimate(value, low, high, bool(steps[2] - steps[1] <= 1.96 * problem.spread[index]))
     return estimates

@@ -35,8 +35,8 @@ _BELIEFS = {
     "l2_conflict_cycles": (0.15, 5),
     "l2_usable_fraction": (0.85, 1.3),
     "hbm_latency_ns": (190, 2),
-    "hbm_read_gbps": (1430, 2),
-    "hbm_write_gbps": (1250, 2),
+    "hbm_gbps": (1430, 2),
+    "hbm_turn_ns": (0.1, 5),
 }
 OTHER_CHIP_FACTOR = 2.5  # at least this much, for a chip that is not the one that the values came from
 
