@@ -1,5 +1,6 @@
-// Runs consecutive element-by-element instructions strip by strip, so that their data stays in the host's first-level
-// cache and memory traffic overlaps arithmetic. The result is that of running each in full, in order.
+// Holds back element-by-element instructions, so that those which feed each other can run as one pass with the values
+// in registers, and results that nothing reads need not be stored. The outcome is that of running each in full, in
+// order.
 #pragma once
 
 #include <array>
@@ -21,20 +22,25 @@ class Chain {
         Scalar scalar;
         int64_t count;
         bool past_cache = false;  // a copy whose target is too large to be worth caching
+        Op op = Op::Copy;
+        Type type = Type::Other, source_type = Type::Other;
     };
 
     void append(const Stage&);
     void settle() {
-        if (length) run();
+        if (length) run(length);
     }
     // Settles only if a stage still has to write these bytes.
     void settle_before_reading(const uint8_t* start, int64_t bytes);
     void discard() { length = 0; }
 
   private:
-    void run();
+    void run(size_t at_least);
+    size_t end_of_pass(size_t begin) const;
+    bool is_read(size_t stage, size_t end_of_its_pass) const;
+    void run_pass(size_t begin, size_t end) const;
 
-    std::array<Stage, 24> stages;
+    std::array<Stage, 64> stages;
     size_t length = 0;
 };
 

@@ -196,7 +196,7 @@ void elementwise(const Call& call, Op op, const Extent& extent, const Operand& t
             core.pipes->vector(call, repeats * cycles_per_repeat(op, target.type, first.type, b.start));
     }
     if (!core.job->moves_data) return;
-    const Chain::Stage stage{routine, result, a, b, scalar, extent.count};
+    const Chain::Stage stage{routine, result, a, b, scalar, extent.count, false, op, target.type, first.type};
     if (widens_in_place) return run_from_copies(core, op, stage);
     if (core.checker) follow_tags(core, op, stage, extent, {&target, &first, &second});
     if (extent.count >= 0) return core.execute(stage);

@@ -102,7 +102,7 @@ inline void store(void* to, V values) {
 
 Elementwise elementwise(Op, Type);
 Elementwise cast(Type target, Type source, Rounding);
-void copy_past_cache(uint8_t* target, const uint8_t* source, int64_t bytes, Carry&, bool last);
+void run_steps(const Step*, size_t count, int64_t elements);
 void transpose_fractal(uint8_t* target, const uint8_t* source);
 void multiply(float* c, const uint8_t* a, const uint8_t* b, const Product&);
 void drain(uint8_t* target, const uint8_t* source, const Drain&);

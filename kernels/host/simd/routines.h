@@ -8,17 +8,30 @@ namespace mhclab::simd {
 
 using Elementwise = void (*)(uint8_t* target, const uint8_t* first, const uint8_t* second, Scalar, int64_t count);
 
-// The start of a cache line, which a copy past the cache holds back until it has the rest.
-struct Carry {
-    uint8_t line[64];
-    int bytes = 0;
+// One step of a pass over many elements. Between steps they are held as 32-bit values.
+struct Step {
+    // clang-format off
+    enum Code : uint8_t {
+        Load, LoadHalf, LoadBrain,
+        Store, StoreHalf, StoreBrain,
+        Stream, StreamHalf, StreamBrain,  // stores that go past the host's caches, to whole lines
+        Add, Mul, AddWholes, Adds, Muls, ToReal, Nothing,
+        Copy, CopyPastCache,  // from `source`, leaving the values as they are
+    };
+    // clang-format on
+    Code code;
+    uint8_t* at;
+    const uint8_t* source;
+    int item_bytes;
+    Scalar scalar;
 };
+constexpr int kStepElements = 64;  // a pass covers a multiple of this
 
 struct Routines {
     const char* name;
     Elementwise (*elementwise)(Op, Type);
     Elementwise (*cast)(Type target, Type source, Rounding);  // null if there is no fast one
-    void (*copy_past_cache)(uint8_t* target, const uint8_t* source, int64_t bytes, Carry&, bool last);
+    void (*run_steps)(const Step*, size_t count, int64_t elements);
     void (*transpose_fractal)(uint8_t* target, const uint8_t* source);
     void (*multiply)(float* c, const uint8_t* a, const uint8_t* b, const Product&);
     void (*drain)(uint8_t* target, const uint8_t* source, const Drain&);
