@@ -155,7 +155,7 @@ def _model_doubt(answers: list[_Answer], points: pd.DataFrame, x: str, tolerance
     if 0 < crossed < len(answers):
         return (
             f"The winner{where} depends on the model: "
-            f"{crossed} of {len(answers)} plausible sets of timing parameters give a crossover."
+            f"there is a crossover under {crossed} of {len(answers)} plausible sets of timing parameters."
         )
     return where and f"The winner{where} depends on the model, over {len(answers)} plausible sets of timing parameters."
 

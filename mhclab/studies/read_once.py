@@ -24,6 +24,7 @@ UPSTREAM = heuristics.mhc_post.constants
 PER_STREAM, READ_ONCE, EVERY_CORE = "per_stream", "read_once", "read_once on every core"
 _NEVER = {name: UPSTREAM[name].most for name in ("read_once_bytes", "read_once_batch")}  # no shape reaches these
 _HARMLESS_SLOWDOWN = 0.03
+_TIE = 0.02  # a smaller gain is within the sim's error, and a sweep's precision
 _DIM = 256  # only seq × dim matters to the kernel
 
 
@@ -122,7 +123,7 @@ def speedups(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def crossover(table: pd.DataFrame) -> Threshold:
-    return fit.threshold(table, x="read_bytes", variant="variant", below=PER_STREAM, above=READ_ONCE)
+    return fit.threshold(table, x="read_bytes", variant="variant", below=PER_STREAM, above=READ_ONCE, tolerance=_TIE)
 
 
 def crossovers(table: pd.DataFrame, by: str) -> pd.DataFrame:
@@ -150,7 +151,7 @@ def _place(found: Threshold) -> str:
     if found.value is not None:
         return format_bytes(found.value)
     faster = np.log(found.points.ratio)
-    if found.outcome == "no crossover" and (faster.min() > -0.01 or faster.max() < 0.01):
+    if found.outcome == "no crossover" and (faster.min() > -_TIE or faster.max() < _TIE):
         return f"none: {READ_ONCE if faster.mean() > 0 else PER_STREAM} is never behind"
     return found.outcome
 
@@ -236,7 +237,7 @@ def conclude(line: pd.DataFrame, grid: pd.DataFrame) -> Finding:
     upstream = UPSTREAM.read_once_bytes
     loss, name = found.lost_at(upstream), format_bytes(upstream)
     if found.value is None or found.low is None or found.high is None:
-        judgement, bounds = f"this run finds no threshold, at {name} or elsewhere", {}
+        judgement, bounds = f"this run finds no crossover at {name}", {}
     else:
         inside = found.low <= upstream <= found.high
         judgement = (
@@ -246,10 +247,12 @@ def conclude(line: pd.DataFrame, grid: pd.DataFrame) -> Finding:
     costs = [format_percent(share) for share in lost["lost"]]
     others = {other: crossover(rows).value for other, rows in grid[grid.batch != batch].groupby("batch")}
     crossed = [f"{format_bytes(value)} at batch {other}" for other, value in others.items() if value]
+    at_upstream = found.points.ratio[found.points.read_bytes == upstream]
+    there = "".join(f": at that size read_once runs at {ratio:.2f}× the speed of per_stream" for ratio in at_upstream)
     sentences = [
-        f"At batch {batch}, {judgement}.",
+        f"At batch {batch}, {judgement}{there}.",
         found.sentence,
-        f"Against the best cut, {name} loses {format_percent(loss)} of the time there.",
+        f"Against the best cut, {name} loses {format_percent(loss)} of the time.",
         f"Other batches cross over: {', '.join(crossed[:4])}{' and more' * (len(crossed) > 4)}." if crossed else "",
         f"Over batches {grid.batch.min()} to {grid.batch.max()}, {name} loses {costs[0]}, "
         f"batch ≥ {UPSTREAM.read_once_batch} loses {costs[1]} and the {UPSTREAM.read_once_blocks}-block cap "

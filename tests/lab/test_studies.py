@@ -44,7 +44,7 @@ def test_each_constants_loss_is_what_the_changed_rule_really_saves():
     [
         (0.7 * MiB, "4 MiB is not where the crossover is"),
         (3 * MiB, "4 MiB lies within"),
-        (0, "finds no threshold"),
+        (0, "finds no crossover at 4 MiB"),
     ],
 )
 def test_the_read_once_verdict_follows_the_times(planted, words):
