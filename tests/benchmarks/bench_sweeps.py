@@ -1,18 +1,15 @@
 """Stored sweeps and profiler files, at the usual size and at ten times that."""
 
 import random
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 import pandas as pd
+from harness import against, race, within
 
 import mhclab
 from mhclab import sweeps
-
-sys.path.insert(0, str(Path(__file__).parent))
-from harness import against, race, within
 
 BOTH = {"strategy": ["per_stream", "read_once"]}
 
@@ -23,9 +20,9 @@ def timed(action):
     return time.perf_counter() - start, result
 
 
-def stored(folder, op, shapes, variants, limits=(None, None), **options):
+def stored(folder, op, shapes, variants, limits):
     def sweep():
-        return mhclab.sweep(op, shapes, variants, "sim", store=folder / f"{op}{len(shapes)}", progress=False, **options)
+        return mhclab.sweep(op, shapes, variants, "sim", store=folder / f"{op}{len(shapes)}", progress=False)
 
     mhclab.sweep(op, shapes[:1], variants, "sim", progress=False)
     first, table = timed(sweep)
