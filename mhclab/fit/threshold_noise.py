@@ -89,7 +89,7 @@ def looks_exact(shapes: Shapes, curve: Curve, tolerance: float) -> bool:
     rises = np.diff(curve.gain)
     turns = np.count_nonzero(np.diff(np.sign(rises[np.abs(rises) > tolerance])))
     dissent = (shapes.gain * np.sign(curve.gain[curve.index]) < -tolerance).any()
-    return shapes.exact and turns <= max(2, len(curve.x) / 3.5) and not dissent
+    return bool(shapes.exact and turns <= max(2, len(curve.x) / 3.5) and not dissent)
 
 
 def _repeats(shapes: Shapes, curve: Curve) -> Scatter | None:
