@@ -85,7 +85,7 @@ def noise(shapes: Shapes, curve: Curve, cut: int) -> tuple[np.ndarray, float] | 
 
 
 def looks_exact(shapes: Shapes, curve: Curve, tolerance: float) -> bool:
-    """Times that are said to be exact still scatter as noisy ones do if their gain zigzags, or has two signs at one x."""
+    """Times said to be exact still scatter as noisy ones do if their gain zigzags, or has two signs at one x."""
     rises = np.diff(curve.gain)
     turns = np.count_nonzero(np.diff(np.sign(rises[np.abs(rises) > tolerance])))
     dissent = (shapes.gain * np.sign(curve.gain[curve.index]) < -tolerance).any()
