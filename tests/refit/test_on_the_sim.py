@@ -130,6 +130,13 @@ def test_without_time_to_measure_only_the_chips_facts_change(tmp_path):
     assert {name: one.changes for name, one in constants.items() if one.changes} == {"matmul": {"l2_bytes": 96 * 2**20}}
 
 
+def test_shapes_that_upstream_rejects_on_a_smaller_chip_are_fitted_and_tuned(half):
+    shapes = [{"m": 3, "n": n, "bias_dtype": "int32"} for n in (7000, 7500, 8000, 9000)]
+    validation = mhclab.refit(half, "sim", shapes, size=4, budget=3600, progress=False).validate()
+    assert validation.figures("dequant_bias", "upstream").shapes == 0 < validation.figures("dequant_bias").shapes
+    assert mhclab.tune("dequant_bias", shapes[0], "sim", chip=half).path == "panels"
+
+
 def test_a_folder_in_use_or_a_wrong_checkout_is_refused_before_measuring(tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     study = Refit(shapes=[{"m": 1, "n": 2}], progress=False)

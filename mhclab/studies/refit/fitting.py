@@ -156,6 +156,8 @@ def _rows(constants: Constants, derived: Constants, outcomes: dict[str, Any]) ->
             why = (
                 "from the chip" if constant.kind == "hardware fact" else "derived, so that plans fit the chip's buffers"
             )
+        elif constant.kind == "hardware fact" and constant.value != getattr(derived, constant.name):
+            why = f"the chip has {constant.show(getattr(derived, constant.name))}, but using it all is slower"
         values = [constant.show(option[constant.name]) for option in as_good]
         shown = constant.show(constant.upstream), constant.show(constant.value), constant.changed
         why = why or "guards against a defect of upstream's that the other changes would expose"

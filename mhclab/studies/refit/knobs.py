@@ -87,6 +87,8 @@ def _mhc_post(c: Any, chip: Chip, _: Any) -> Iterator[Group]:
     caps = [max(1, cores * sixths // 6) for sixths in (1, 2, 3, 4, 5, 6, 12)]
     large_batches = [max(2, cores * twelfths // 12) for twelfths in (2, 3, 4, 6, 9, 12, 24)]
     size = _knob(c, "read_once_bytes", 0, *_doublings(32 * KiB, 2 * MiB), 16 * MiB, 64 * MiB)
+    if c.ub_bytes > c["ub_bytes"].upstream:  # larger tiles are fewer, and can leave cores idle
+        yield (_knob(c, "ub_bytes", c["ub_bytes"].upstream),)
     batch = _knob(c, "read_once_batch", *_doublings(1, 64))
     large_batch = _knob(c, "read_once_large_batch", *large_batches, off=0)
     yield batch, _knob(c, "read_once_blocks", *caps)
@@ -101,7 +103,11 @@ def _dequant_bias(c: Any, chip: Chip, _: Any) -> Iterator[Group]:
     widest = max(COLUMN_ALIGNMENT, widest_row(chip, c.most_rows))
     round_widths = [width for width in (*_doublings(1024, 65536), 6144, 10240, 12288) if widest / 8 < width < widest]
     widths = [*round_widths, round_down(widest, 256) or widest]
-    yield _knob(c, "whole_row_columns", *widths), _knob(c, "panel_columns", *widths)
+    # Narrower rows would only be sent down upstream's panel path, which is wrong as soon as two rows fit.
+    yield (
+        _knob(c, "whole_row_columns", *(width for width in widths if width > c.whole_row_columns)),
+        _knob(c, "panel_columns", *widths),
+    )
 
 
 def _matmul(c: Any, chip: Chip, bandwidth: Constants | None) -> Iterator[Group]:

@@ -135,7 +135,9 @@ def _compared(case: Case, constants: Constants, bench: Bench | None) -> pd.DataF
     def words(row: int, plan: Any) -> str:
         if not plan:
             return "does not fit the chip"
-        return described(decision_for(timings.rule, timings.arguments[row], timings.force(plan), timings.chip, None))
+        return described(
+            decision_for(timings.rule, timings.arguments[row], timings.force(plan), timings.chip, timings.base)
+        )
 
     shapes, noise = timings.shapes, timings.noise
     records = [

@@ -51,6 +51,8 @@ def tune(
     if not isinstance(sim, devices.Sim):
         raise ValueError(f"model must be a sim, not {sim.name}")
 
+    rule = heuristics.get(operator.name)
+    constants = spaces.workable(rule, shape, device.chip, constants)
     plans = spaces.plans(operator.name, shape, device.chip, constants)
     options: dict[str, Any] = {"cache": cache, "constants": constants}
     times = predicted(operator, shape, plans, sim, **options)
@@ -62,7 +64,7 @@ def tune(
     if table.time_us.isna().all():
         raise KernelError(f"no plan of {operator.name} ran on {device.name}: {table.status[0]}")
 
-    winner, rule = _winner(table), heuristics.get(operator.name)
+    winner = _winner(table)
     decisions = [decision_for(rule, shape, plan, device.chip, constants) for plan in finalists]
     table = table.assign(
         predicted_us=times[listed], chosen=table.index == winner, plan=[described(one) for one in decisions]

@@ -8,7 +8,7 @@ from mhclab import chips, heuristics, ops
 from mhclab.arguments import choice
 from mhclab.chips import Chip, ChipSpec
 from mhclab.errors import DoesNotFit
-from mhclab.heuristics import Decision
+from mhclab.heuristics import Decision, Rule
 from mhclab.heuristics.bandwidth_rule import FRACTAL
 from mhclab.heuristics.dequant_bias_rule import COLUMN_ALIGNMENT, widest_row
 from mhclab.heuristics.machinery.arithmetic import BLOCK_BYTES, ceil_div, round_down, round_up
@@ -134,7 +134,7 @@ def plans(op: str, shape: Mapping[str, Any], chip: ChipSpec = None, constants: A
         forces += _every_matmul(_decision(op, shape, chip, constants))
     operator = ops.get(op)
     found = [plan_of(operator, shape, force, chip, constants) for force in forces]
-    own = operator.case(shape, {}, chip, constants).plan
+    own = operator.case(shape, {}, chip, workable(heuristics.get(op), shape, chip, constants)).plan
     distinct = dict.fromkeys([tuple(own[name] for name in operator.plan_fields), *filter(None, found)])
     return [dict(zip(operator.plan_fields, plan, strict=True)) for plan in distinct]
 
@@ -146,6 +146,15 @@ def plan_of(op: Operator, shape: Mapping[str, Any], force: Force, chip: Chip, co
     except DoesNotFit:
         return None
     return tuple(plan[name] for name in op.plan_fields)
+
+
+def workable(rule: Rule, shape: Mapping[str, Any], chip: Chip, constants: Any) -> Any:
+    """The constants as given, or derived for the chip where they would leave the shape no plan."""
+    try:
+        rule(**shape, chip=chip, constants=constants)
+    except DoesNotFit:
+        return rule.resolve(constants).for_chip(chip)
+    return constants
 
 
 def _decision(rule: str, shape: Mapping[str, Any], chip: Chip, constants: Any) -> Decision:
