@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from mhclab import _native, arguments, chips  # type: ignore[attr-defined]
+from mhclab import _native, arguments, chips
 from mhclab.devices import host
 from mhclab.devices.device import CACHES, Cache, Device
 from mhclab.devices.launch import Argument, Launch, Placeholder

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from mhclab import _native  # type: ignore[attr-defined]
+from mhclab import _native
 from mhclab.chips import Chip
 from mhclab.chips.profile import BUFFERS
 from mhclab.devices import builds

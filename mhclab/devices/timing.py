@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from mhclab import _native, arguments, markup  # type: ignore[attr-defined]
+from mhclab import _native, arguments, markup
 from mhclab.chips import Chip
 from mhclab.devices.timing_parameters import PARAMETERS
 from mhclab.paths import DATA

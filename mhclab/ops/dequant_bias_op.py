@@ -59,7 +59,8 @@ class DequantBiasCase(Case):
         return Launch(built_in.kernel("dequant_bias"), self.plan["blocks"], arguments, (4,), self.chip)
 
     def verify(self, arrays: Arrays) -> bool:
-        x, weight_scale, activate_scale, bias, y = (arrays.get(name) for name in TENSORS)
+        x, weight_scale, y = arrays["x"], arrays["weight_scale"], arrays["y"]
+        activate_scale, bias = arrays.get("activate_scale"), arrays.get("bias")
         whole_bias = self.shape["bias_dtype"] == "int32"
         values = (x + bias if whole_bias else x).astype(np.float32) * weight_scale.astype(np.float32)
         if activate_scale is not None:

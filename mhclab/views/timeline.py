@@ -37,7 +37,7 @@ def timeline(events: pd.DataFrame, title: str, evidence: str, ax: Axes | None = 
     colours = to_rgba_array([colour for _, colour in LANES.values()])[shown.order]
     colours[:, 3] = np.clip((shown.busy_us / (right - left)).fillna(1), 0.15, 1)
     seams = 0.4 if len(shown) < 40 * len(lanes) else 0  # between instructions, while they can be told apart
-    ax.add_collection(PolyCollection(corners, facecolors=colours, edgecolors="white", linewidths=seams))
+    ax.add_collection(PolyCollection(list(corners), facecolors=colours, edgecolors="white", linewidths=seams))
 
     names = [f"{LANES[pipe][0]} ({pipe})" for pipe in lanes["pipe"]]
     cores_named = np.where(first_of_core, lanes.unit + " core " + lanes.core.astype(str) + ":  ", "")

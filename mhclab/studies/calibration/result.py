@@ -63,13 +63,18 @@ class Calibration:
         return pd.concat(parts).sort_index().drop(columns="fitted")
 
     def _without(self, left_out: pd.DataFrame) -> pd.DataFrame:
-        """Fits the other rows again, from the full fit and with its slopes, until the sim confirms no further step."""
+        """Fits the other rows again with the full fit's slopes: first undoing these rows' pull, then descending."""
         kept = ~self.problem.rows.index.isin(left_out.index)
         if not kept.any():
             raise ValueError("there is only one origin and it has few groups, so nothing can be held out")
         problem = Problem(self.problem.rows[kept], self.problem.replay, self.problem.prior)
-        logs = self.solution.logs
-        logs, _ = problem.descend(logs, problem.residuals(logs), self.solution.slopes[kept], steps=5)
+        logs, slopes = self.solution.logs, self.solution.slopes
+        residuals = np.log1p(self.rows.error[self.problem.rows.index].to_numpy())
+        pull = self.problem.linear_best(logs, residuals, slopes) - problem.linear_best(
+            logs, residuals[kept], slopes[kept]
+        )
+        logs = np.minimum(logs - pull, problem.highest)
+        logs, _ = problem.descend(logs, problem.residuals(logs), slopes[kept])
         timing, same_origin = problem.timing(logs), problem.rows[problem.rows.origin.isin(left_out.origin)]
         basis = left_out if same_origin.empty else same_origin
         basis = basis[basis.time_us < basis.floor_below_us]

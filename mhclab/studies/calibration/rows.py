@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,8 +13,8 @@ from mhclab.files.profiles import read_profile
 from mhclab.studies.calibration import published
 from mhclab.studies.calibration.replay import CHIP_FACTS, PROBES
 
-Source = pd.DataFrame | str | os.PathLike[str]
-Sources = Source | Sequence[Source]
+Source: TypeAlias = pd.DataFrame | str | os.PathLike[str]
+Sources: TypeAlias = Source | Sequence[Source]
 
 # origin: rows that were timed the same way. group: rows that are held out together.
 # floor_below_us: the origin's timer adds a constant, which its rows shorter than this reveal.
