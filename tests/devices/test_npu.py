@@ -175,6 +175,9 @@ def test_any_call_may_fail(stand_in, monkeypatch):
     monkeypatch.setattr(timing, "LEAST_WARM_UP_US", 0)
     monkeypatch.setattr(timing, "MOST_REPEATS", {"cold": 1})
     monkeypatch.setattr(timing, "HOLD_ATTEMPTS", 1)
+    monkeypatch.setattr(timing, "STEADY", 1e9)  # with these, every session makes the same calls on a busy host too
+    monkeypatch.setattr(timing, "IDLE_S", 1e6)
+    monkeypatch.setattr(card, "POLL_MS", 60_000)
     monkeypatch.setattr(timing.warnings, "warn", lambda *arguments, **keywords: None)
     monkeypatch.setattr(card.launchers, "unit", functools.cache(card.launchers.unit))
     failed = set()

@@ -1,9 +1,9 @@
 """Timing a launch with events, on a card that is at its full clock and never waits for the host."""
 
 import math
-import statistics
 import time
 import warnings
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
@@ -24,7 +24,12 @@ PROBE_ROUNDS = 65536  # about 10 ms
 STEADY = 0.01  # three probes this close together mean that the clock has stopped rising
 BATCH_US, MOST_REPEATS = {"warm": 500, "cold": 100}, {"warm": 100, "cold": 8}
 FIRST_HOLD_ROUNDS, MOST_HOLD_US, HOLD_ATTEMPTS = 1024, 250_000, 6
-HOLD_START, HOLD_END = 0, 1  # events; the launches use those after them
+
+Interval = tuple[int, int]  # two of the card's events
+
+
+def _interval(index: int) -> Interval:
+    return 2 * index, 2 * index + 1
 
 
 @cache
@@ -59,9 +64,9 @@ class Timer:
                 raise ValueError("the timer is closed, and its memory on the card has been freed")
             if time.monotonic() - self._card.last_busy > IDLE_S:
                 self._warm_up()
-            intervals = self._run_held()
+            batch_us = self._run_held(self._queue_batch)
             self._card.last_busy = time.monotonic()
-            return sum(self._card.microseconds_between(*interval) for interval in intervals) / self._repeats
+            return batch_us / self._repeats
 
     def close(self) -> None:
         self._closed = True
@@ -70,52 +75,48 @@ class Timer:
         """Short kernels do not raise the clock, and ACL does not report it: fixed work is timed until it is steady."""
         probes: list[float] = []
         while sum(probes) < MOST_WARM_UP_US and len(probes) < 1000:
-            self._hold(PROBE_ROUNDS)
-            self._card.wait()
-            probes.append(self._card.microseconds_between(HOLD_START, HOLD_END))
+            probes.append(self._run_held(lambda: [self._keep_busy(PROBE_ROUNDS, _interval(1))]))
             last = probes[-3:]
-            if sum(probes) >= LEAST_WARM_UP_US and max(last) - min(last) <= STEADY * statistics.mean(last):
+            if len(last) == 3 and sum(probes) >= LEAST_WARM_UP_US and max(last) <= (1 + STEADY) * min(last):
                 return
 
-    def _hold(self, rounds: int) -> None:
+    def _keep_busy(self, rounds: int, interval: Interval) -> Interval:
         self._busy.words[0] = number(rounds)
-        self._card.record(HOLD_START)
-        self._card.launch(self._busy)
-        self._card.record(HOLD_END)
+        return self._queue(self._busy, 1, interval)
 
-    def _run_held(self) -> list[tuple[int, int]]:
-        """A launch can cost the host more than the kernel costs the card, and events would count the gaps.
+    def _queue(self, call: Call, repeats: int, interval: Interval) -> Interval:
+        self._card.record(interval[0])
+        self._card.launch(call, repeats)
+        self._card.record(interval[1])
+        return interval
 
-        So the stream is kept busy while the batch is queued. If the host took longer than that, the hold is
-        lengthened and the batch run again.
+    def _run_held(self, queue: Callable[[], list[Interval]]) -> float:
+        """The µs that pass in the intervals which `queue` puts on the stream.
+
+        A launch can cost the host more than the kernel costs the card, and events would count the gaps. So the stream
+        is kept busy meanwhile. If the host took longer than that, the hold is lengthened and the work queued again.
         """
+        card = self._card
         for _ in range(self._attempts):
             start = time.perf_counter()
-            self._hold(self._hold_rounds)
-            intervals = self._queue_batch()
+            hold = self._keep_busy(self._hold_rounds, _interval(0))
+            intervals = queue()
             host_us = (time.perf_counter() - start) * 1e6
-            self._card.wait()
-            hold_us = self._card.microseconds_between(HOLD_START, HOLD_END)
-            if host_us < hold_us:
-                return intervals
+            card.wait()
+            if host_us < (hold_us := card.microseconds_between(*hold)):
+                break
             self._hold_rounds = math.ceil(self._hold_rounds * min(2 * host_us, MOST_HOLD_US) / max(hold_us, 1))
-        warnings.warn("launches on this card wait for the stream, so its times include the host's", stacklevel=3)
-        self._hold_rounds, self._attempts = FIRST_HOLD_ROUNDS, 1
-        return intervals
-
-    def _queue_batch(self) -> list[tuple[int, int]]:
-        """The pairs of events between which the timed launches lie."""
-        card = self._card
-        if self._evict is None:
-            card.launch(self._call)  # another timer may have run since the last sample
-            batches, repeats = 1, self._repeats
         else:
-            batches, repeats = self._repeats, 1
-        intervals = [(HOLD_END + 1 + 2 * batch, HOLD_END + 2 + 2 * batch) for batch in range(batches)]
-        for first_event, last_event in intervals:
-            if self._evict is not None:
-                card.launch(self._evict)
-            card.record(first_event)
-            card.launch(self._call, repeats)
-            card.record(last_event)
+            warnings.warn("launches on this card wait for the stream, so its times include the host's", stacklevel=3)
+            self._hold_rounds, self._attempts = FIRST_HOLD_ROUNDS, 1
+        return sum(card.microseconds_between(*interval) for interval in intervals)
+
+    def _queue_batch(self) -> list[Interval]:
+        if self._evict is None:
+            self._card.launch(self._call)  # another timer may have run since the last sample
+            return [self._queue(self._call, self._repeats, _interval(1))]
+        intervals = []
+        for index in range(1, 1 + self._repeats):
+            self._card.launch(self._evict)
+            intervals.append(self._queue(self._call, 1, _interval(index)))
         return intervals
