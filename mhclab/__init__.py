@@ -6,7 +6,7 @@ from typing import Any
 from mhclab.errors import DoesNotFit, KernelError
 
 # Loaded on first use, so that `import mhclab` does not wait for pandas, Numba or a plotting library.
-_PACKAGES = ("chips", "devices", "export", "fit", "heuristics", "ops", "studies", "sweeps", "views")
+_PACKAGES = ("chips", "custom", "devices", "export", "fit", "heuristics", "lab", "ops", "studies", "sweeps", "views")
 _HOMES = {
     "calibrate": "studies.calibration",
     "chip": "chips",

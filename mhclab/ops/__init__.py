@@ -25,9 +25,11 @@ def get(op: str | Operator) -> Operator:
 
 
 def __getattr__(name: str) -> Any:
-    function = getattr(import_module(f"{__name__}.{name}_op"), name, None) if name in names() else None
-    if function is None:
+    if name not in names():
         raise AttributeError(f"mhclab.ops has no {name!r}: {arguments.suggestion(name, names())}")
+    function = getattr(import_module(f"{__name__}.{name}_op"), name, None)
+    if function is None:
+        raise AttributeError(f"{name} computes nothing, and is only timed: use mhclab.sweep({name!r}, ...)")
     globals()[name] = function
     return function
 

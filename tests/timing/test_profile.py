@@ -13,7 +13,6 @@ LARGE = {"batch": 32, "seq": 2048, "dim": 1024, "streams": 4}
     [
         ("mhc_post", LARGE, "HBM", "only 20 of 48 cores"),
         ("mhc_post", {"batch": 1, "seq": 256, "dim": 4096, "streams": 4}, "MTE3", "only 4 of 48 cores"),
-        ("matmul", {"m": 3072, "n": 4096, "k": 4096}, "M", "the cube"),
         ("dequant_bias", {"m": 48, "n": 16}, "launch", "Starting the kernel"),
     ],
 )
@@ -23,6 +22,14 @@ def test_it_names_the_limit(op, shape, limit, words):
     assert words in profile.bottleneck
     assert "simulated" in profile.summary()
     assert 0 < profile.roofline_fraction <= 1
+
+
+def test_a_slow_cube_becomes_the_limit():
+    sim = mhclab.devices.Sim()
+    slowed = sim.with_timing(sim.timing.replace(cube_clock_fraction=0.5))
+    profile = mhclab.profile("matmul", {"m": 3072, "n": 4096, "k": 4096}, slowed)
+    assert profile.limit == "M"
+    assert profile.roofline_fraction == pytest.approx(0.5, abs=0.01)
 
 
 def test_bytes_are_those_of_the_strategy():
