@@ -183,9 +183,12 @@ def _new_hazards(timings: Timings, constants: Constants) -> Iterator[str]:
     """Defects of upstream's kernels that shapes meet under the new constants, and did not before."""
     counts: Counter[str] = Counter()
     examples = {}
-    for arguments, theirs, ours in zip(timings.arguments, timings.plans(None), timings.plans(constants), strict=True):
+    taken = timings.rule.table(timings.prepared, timings.chip).status == "ok"  # even if the plan overflows
+    for row, (theirs, ours) in enumerate(zip(timings.plans(None), timings.plans(constants), strict=True)):
         if ours and ours != theirs:
-            before = [hazard.code for hazard in timings.rule(**arguments, chip=timings.chip).hazards] if theirs else []
+            arguments = timings.arguments[row]
+            decision = timings.rule(**arguments, chip=timings.chip) if taken[row] else None
+            before = [hazard.code for hazard in decision.hazards] if decision else []
             for hazard in timings.rule(**arguments, chip=timings.chip, constants=constants).hazards:
                 if hazard.code not in (*before, *_HARMLESS):
                     counts[hazard.code] += 1
