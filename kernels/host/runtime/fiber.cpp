@@ -1,7 +1,13 @@
+// A new stack is entered through ucontext, and resumed through longjmp, which makes no system call. The hardened
+// longjmp takes a jump to another stack for a fault.
+#undef _FORTIFY_SOURCE
+
 #include "fiber.h"
 
 #include <sys/mman.h>
+#include <ucontext.h>
 
+#include <cstdlib>
 #include <new>
 
 #ifdef __SANITIZE_ADDRESS__
@@ -36,10 +42,18 @@ void Fiber::prepare(void (*new_body)(void*), void* new_argument) {
 #endif
     body = new_body;
     argument = new_argument;
+    started = false;
+}
+
+void Fiber::start() {
+    started = true;
+    ucontext_t context;
     getcontext(&context);
     context.uc_stack = {const_cast<void*>(stack), 0, stack_bytes};
     context.uc_link = nullptr;
     makecontext(&context, begin, 0);
+    setcontext(&context);
+    std::abort();
 }
 
 void Fiber::begin() {
@@ -55,7 +69,7 @@ void Fiber::switch_to(Fiber& next, [[maybe_unused]] bool for_good) {
 #ifdef __SANITIZE_ADDRESS__
     __sanitizer_start_switch_fiber(for_good ? nullptr : &shadow_stack, next.stack, next.stack_bytes);
 #endif
-    swapcontext(&context, &next.context);
+    if (!_setjmp(left_at)) next.started ? _longjmp(next.left_at, 1) : next.start();
     arrived(shadow_stack);
 }
 

@@ -1,8 +1,7 @@
 // A call stack that can be left and resumed, so that one thread can run cores that wait for each other.
 #pragma once
 
-#include <ucontext.h>
-
+#include <csetjmp>
 #include <cstddef>
 
 namespace mhclab {
@@ -18,10 +17,12 @@ class Fiber {
     void switch_to(Fiber& next, bool for_good = false);
 
   private:
+    [[noreturn]] void start();
     static void begin();
     void arrived(void* shadow_stack);
 
-    ucontext_t context;
+    std::jmp_buf left_at;
+    bool started = true;  // a fiber that was never prepared is the thread's own stack
     void (*body)(void*) = nullptr;
     void* argument = nullptr;
     void* mapping = nullptr;
