@@ -14,6 +14,7 @@ WORTH_A_LINE = 0.0005  # of the mean log time: what changing one more constant m
 _STEP_COST = 2e-5  # so that of equally good values, the nearest to upstream's wins
 _PROBE_WEIGHT = 0.5
 _FAILED, _UNTIMED = 3.0, 0.01  # in log time: over the reference, and over the shape's slowest plan
+_NOISY_CAUTION, _NOISY_EXCESS = 3, 0.2
 _PASSES = 3
 
 
@@ -25,9 +26,8 @@ class Search:
         self._end = bench.spent + seconds if bench else 0.0
         self._reference, self._measured, noise = timings.of(timings.reference), timings.measured, timings.noise
         self._tolerance = TOLERANCE + 3 * noise
-        # Under heavy noise, great caution would only fit the outliers.
-        usual_noise = np.median(noise[self._measured]) if self._measured.any() else 0
-        self._caution = max(2.0, space.caution * 0.002 / (0.002 + usual_noise))
+        # A real device now and then runs one plan slowly for all its samples, and that must not veto a change.
+        self._caution, self._most_excess = (_NOISY_CAUTION, _NOISY_EXCESS) if noise.any() else (space.caution, _FAILED)
         counts = timings.shapes["count"].to_numpy(float)
         real = self.real = (timings.shapes.origin == WORKLOAD).to_numpy()
         self._weights = np.where(real, counts / (counts[real].mean() if real.any() else 1), _PROBE_WEIGHT)
@@ -50,7 +50,7 @@ class Search:
         return np.where(np.isnan(logs), self._slowest + _UNTIMED, np.minimum(logs, _FAILED))
 
     def penalties(self, setting: Setting) -> np.ndarray:
-        return self._caution * np.maximum(self.slowdowns(setting) - self._tolerance, 0)
+        return self._caution * np.clip(self.slowdowns(setting) - self._tolerance, 0, self._most_excess)
 
     def losses(self, setting: Setting) -> np.ndarray:
         return self._weights * self.slowdowns(setting) + self.penalties(setting)
