@@ -3,6 +3,7 @@
 import pandas as pd
 
 from mhclab.devices import Device, Sim
+from mhclab.quantities import format_percent
 from mhclab.studies import calibration, published_mhc_post
 from mhclab.studies.finding import Finding
 from mhclab.sweeps import sweep
@@ -46,13 +47,15 @@ def stride_cliff(sim: Sim) -> pd.DataFrame:
 def conclude(sim: Sim, rows: pd.DataFrame, mhc_post: pd.DataFrame) -> Finding:
     errors, largest = calibration.errors(rows), mhc_post.nlargest(3, "published_us")
     loosest = errors["median"].idxmax()
-    unseen = int(rows.held_out.sum())
-    seen = "none of which the fit saw" if unseen == len(rows) else f"of which the fit saw all but {unseen}"
+    seen = "each held out of its fit" if rows.held_out.all() else "most of which were fitted and so flatter it"
+    sizes = rows.error.abs()
+    median, most, loose, mhc_post_error = map(
+        format_percent, (sizes.median(), sizes.max(), errors["median"].max(), largest.error.abs().max())
+    )
     verdict = (
-        f"On {len(rows)} published timings, {seen}, the sim's median error is {rows.error.abs().median():.0%} and its "
-        f"worst {rows.error.abs().max():.0%}. It is loosest on {loosest}, with a median of "
-        f"{errors.loc[loosest, 'median']:.0%}. Upstream's three largest mhc_post timings, never fitted, are met within "
-        f"{largest.error.abs().max():.0%}. The data fix {len(sim.timing.values) - len(sim.timing.unidentified)} of the "
-        f"{len(sim.timing.values)} parameters."
+        f"On {sizes.count()} published timings, {seen}, the sim's median error is {median} and its worst {most}. "
+        f"It is loosest on {loosest}, with a median of {loose}. Upstream's three largest mhc_post timings, which no "
+        f"parameter was fitted on, are met within {mhc_post_error}. The data cannot fix "
+        f"{len(sim.timing.unidentified)} of the {len(sim.timing.values)} parameters."
     )
     return Finding(verdict, sim.name, sim.source, caveat=sim.caveat)
