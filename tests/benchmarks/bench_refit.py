@@ -151,5 +151,5 @@ def run():
 
 if __name__ == "__main__":
     parts = {"bandwidth": bandwidth, "tune": tune, "cpu": cpu}
-    for part in sys.argv[1:] or [*parts, "Ascend910B4", "Ascend950PR", "half"]:
+    for part in sys.argv[1:] or [*parts, "Ascend910B2", "Ascend910B4", "Ascend950PR", "half"]:
         parts[part]() if part in parts else chip(part)
