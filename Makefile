@@ -21,7 +21,7 @@ lint: .venv/.built .venv/.with-lint
 # On a copy, so that saving a notebook with its outputs leaves the checkout clean.
 lab: .venv/.built
 	test -d results/lab || $(BIN)/mhclab init results/lab
-	PATH="$(CURDIR)/$(BIN):$$PATH" jupyter lab --ip=127.0.0.1 --ServerApp.root_dir=results/lab results/lab/notebooks/01_tour.ipynb $(ARGS)
+	PATH="$(CURDIR)/$(BIN):$$PATH" jupyter lab --ip=127.0.0.1 --allow-root --ServerApp.root_dir=results/lab results/lab/notebooks/01_tour.ipynb $(ARGS)
 
 bench: .venv/.built .venv/.with-bench
 	$(BIN)/python tests/benchmarks $(ARGS)
