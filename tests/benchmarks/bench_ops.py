@@ -50,8 +50,7 @@ def mhc_post(pool):
 
 def eager(x, w, a, b, whole, real, y):
     torch.add(x, b, out=whole)
-    torch.mul(whole, w, out=real)
-    torch.mul(real, a[:, None], out=y)
+    y.copy_(real.copy_(whole).mul_(w).mul_(a[:, None]))  # mixing types in one call would allocate
 
 
 def fused(x, w, a, b, y):

@@ -35,11 +35,14 @@ def test_random_shapes_and_plans(same_bits, seed):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-def test_every_16_bit_pattern_rounds_as_numpy_does(same_bits, dtype):
-    patterns = np.arange(2**16, dtype=np.uint16)
+@pytest.mark.parametrize("repeats", [1, 24], ids=["cached", "streamed"])
+def test_every_16_bit_pattern_rounds_as_numpy_does(same_bits, dtype, repeats):
+    patterns = np.tile(np.arange(2**16, dtype=np.uint16), repeats)
     x = (patterns.view(np.float16).astype(dtype) if dtype is np.float32 else patterns.view(dtype)).reshape(1, 1, -1)
-    h = np.array([1, 0.3337, -1.5, 6e-5, 300], np.float16 if dtype is np.float16 else np.float32)
+    fullest_nan = np.uint32(0x7FFFFFFF).view(np.float32)
     with np.errstate(all="ignore"):
+        h = np.array([1, 0.3337, -1.5, 6e-5, 300, 0, np.inf, fullest_nan], np.float32)
+        h = h.astype(np.float16 if dtype is np.float16 else np.float32)
         same_bits(ops.mhc_post(x, h), reference(x, h))
 
 

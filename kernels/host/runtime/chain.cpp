@@ -135,15 +135,14 @@ void Chain::run_pass(size_t begin, size_t end) const {
     Type type = Type::Other;
     for (size_t index = begin; index < end; ++index) {
         const Stage& stage = stages[index];
-        const bool stored = is_read(index, end);
         if (Step::Code code; stage.routine && arithmetic_of(stage, code)) {
             if (type == Type::Other) add(in_type(Step::Load, stage.source_type), first.first);
             add(code, stage.second, stage.scalar);
             type = stage.type;
-            if (stored) add(in_type(Step::Store, type), stage.target);
+            if (is_read(index, end)) add(in_type(Step::Store, type), stage.target);
         } else if (index > begin) {
             add(in_type(streams ? Step::Stream : Step::Store, type), stage.target);
-        } else if (stored) {
+        } else if (is_read(index, end)) {
             add(streams && end == begin + 1 ? Step::CopyPastCache : Step::Copy, stage.target);
             steps[count - 1].source = at(stage.first, from);
         }

@@ -40,7 +40,7 @@ class Chain {
     bool is_read(size_t stage, size_t end_of_its_pass) const;
     void run_pass(size_t begin, size_t end) const;
 
-    std::array<Stage, 64> stages;
+    std::array<Stage, 32> stages;
     size_t length = 0;
 };
 

@@ -1,6 +1,9 @@
 // Deals a launch's blocks to cores, and runs the cores as fibers. On `cpu`, each host thread has its own, and makes
 // another only when all of them are waiting. On the sim there is one for each core of the chip, on one thread, and
 // the one furthest behind in simulated time goes next.
+#include <pthread.h>
+#include <sched.h>
+
 #include <algorithm>
 #include <atomic>
 #include <chrono>
@@ -280,6 +283,14 @@ Signal Strand::receive(const Call& call, int flag) {
     }
 }
 
+// A new thread may otherwise queue behind its parent for milliseconds, beside an idle processor.
+void keep_off_this_processor(std::thread& thread) {
+    cpu_set_t others;
+    if (sched_getaffinity(0, sizeof others, &others)) return;
+    CPU_CLR(sched_getcpu(), &others);
+    pthread_setaffinity_np(thread.native_handle(), sizeof others, &others);
+}
+
 }  // namespace
 
 void run(const Job& job) {
@@ -299,6 +310,7 @@ void run(const Job& job) {
     for (int index = 1; index < threads; ++index) {
         try {
             helpers.emplace_back([&shared, &pool = pools[index], index] { Worker{shared, pool, index}.work(); });
+            keep_off_this_processor(helpers.back());
         } catch (const std::system_error&) {
             shared.stop(std::current_exception());
             const std::lock_guard lock(shared.mutex);

@@ -76,6 +76,9 @@ inline auto load(const void* from) {
     }
 }
 
+// The bfloat16 nearest to each float, unless that is NaN.
+inline Words rounded_to_brain(Words bits) { return (bits + 0x7fff + (bits >> 16 & 1)) >> 16; }
+
 template <class T, class V>
 inline void store(void* to, V values) {
     if constexpr (sizeof(T) == 4) {
@@ -84,8 +87,7 @@ inline void store(void* to, V values) {
         write(to, __builtin_convertvector(values, Shorts));
     } else if constexpr (one_of<T, bfloat16_t>) {
         const Words bits = Words(values);
-        write(to, pack(((bits + 0x7fff + (bits >> 16 & 1)) >> 16 & Words(values == values)) |
-                       (Words(values != values) >> 17)));
+        write(to, pack((rounded_to_brain(bits) & Words(values == values)) | (Words(values != values) >> 17)));
     } else {
 #if defined(__F16C__)
         write(to, _mm256_cvtps_ph(__m256(values), _MM_FROUND_TO_NEAREST_INT));

@@ -23,8 +23,13 @@ template <class Each>
 }
 
 template <class T>
-[[gnu::always_inline]] inline void load_all(Reals (&values)[kRegisters], const uint8_t* from) {
+[[gnu::always_inline]] inline void ask_ahead(const uint8_t* from) {
     for_registers([&](int i) { __builtin_prefetch(from + kAheadBytes + i * kLanes * sizeof(T)); }, 8 / sizeof(T));
+}
+
+template <class T>
+[[gnu::always_inline]] inline void load_all(Reals (&values)[kRegisters], const uint8_t* from) {
+    ask_ahead<T>(from);
     for_registers([&](int i) { values[i] = load<T>(from + i * kLanes * sizeof(T)); });
 }
 
@@ -37,7 +42,7 @@ inline Words narrowed(Reals first, Reals second) {
         return Words(_mm256_set_m128i(_mm256_cvtps_ph(__m256(second), _MM_FROUND_TO_NEAREST_INT), low));
     } else if (const int nans = _mm256_movemask_ps(_mm256_cmp_ps(__m256(first), __m256(second), _CMP_UNORD_Q));
                __builtin_expect(!nans, true)) {
-        const auto rounded = [](Words bits) { return __m256i((bits + 0x7fff + (bits >> 16 & 1)) >> 16); };
+        const auto rounded = [](Words bits) { return __m256i(rounded_to_brain(bits)); };
         return Words(
             _mm256_permute4x64_epi64(_mm256_packus_epi32(rounded(Words(first)), rounded(Words(second))), 0xd8));
     }
@@ -59,9 +64,67 @@ template <class T, bool past_cache>
         4 / sizeof(T));
 }
 
+// Sixteen bfloat16, as the two halves of each word, which needs no shuffling. Unless the factor is NaN, a product that
+// is NaN has no bits in its lower half, so rounding leaves it as it is.
+inline Words scaled_brains(Words pairs, float factor) {
+    const Words first = Words(Reals(pairs << 16) * factor), second = Words(Reals(pairs & 0xffff0000) * factor);
+#ifdef __AVX2__
+    const __m256i kept = _mm256_blend_epi16(__m256i(first >> 16), __m256i(second), 0xaa);
+    const __m256i cut = _mm256_blend_epi16(__m256i(first), __m256i(second << 16), 0xaa);
+    const __m256i even = _mm256_andnot_si256(kept, _mm256_set1_epi16(1));  // then a tie must not reach the top bit
+    return Words(_mm256_add_epi16(kept, _mm256_srli_epi16(_mm256_subs_epu16(cut, even), 15)));
+#else
+    return rounded_to_brain(first) | rounded_to_brain(second) << 16;
+#endif
+}
+
+// Load, scale, store is the commonest program, and so short that choosing each step would take half of its time.
+template <class T>
+bool ran_as_scaling(const Step* steps, size_t count, int64_t elements, Step::Code load, Step::Code store) {
+    const bool copies = steps[0].code == Step::Copy;
+    const Step* const rest = steps + copies;
+    if (count != 3u + copies || rest[0].code != load || rest[1].code != Step::Muls || rest[2].code != store)
+        return false;
+    const float factor = rest[1].scalar.real;
+    if (factor != factor) return false;
+    const uint8_t* from = rest[0].at;
+    uint8_t *to = rest[2].at, *kept = steps[0].at;
+    for (int64_t done = 0; done < elements; done += kStepElements) {
+        const int64_t offset = done * sizeof(T);
+        if (copies) {
+            for_registers(
+                [&](int i) {
+                    const int64_t at = offset + i * kLanes * sizeof(T);
+                    write(kept + at, read<Words>(from + at));
+                },
+                4 / sizeof(T));
+        }
+        if constexpr (one_of<T, bfloat16_t>) {
+            ask_ahead<T>(from + offset);
+            for_registers(
+                [&](int i) {
+                    const int64_t at = offset + i * kLanes * sizeof(T);
+                    stream(to + at, scaled_brains(read<Words>(from + at), factor));
+                },
+                2);
+        } else {
+            Reals values[kRegisters];
+            load_all<T>(values, from + offset);
+            for_registers([&](int i) { values[i] *= factor; });
+            store_all<T, true>(values, to + offset);
+        }
+    }
+    return true;
+}
+
 }  // namespace
 
 void run_steps(const Step* steps, size_t count, int64_t elements) {
+    if (!count || ran_as_scaling<float>(steps, count, elements, Step::Load, Step::Stream) ||
+        ran_as_scaling<half>(steps, count, elements, Step::LoadHalf, Step::StreamHalf) ||
+        ran_as_scaling<bfloat16_t>(steps, count, elements, Step::LoadBrain, Step::StreamBrain)) {
+        return;
+    }
     Reals v[kRegisters] = {};
     for (int64_t done = 0; done < elements; done += kStepElements) {
         for (const Step* step = steps; step != steps + count; ++step) {
