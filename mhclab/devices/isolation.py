@@ -24,6 +24,7 @@ from mhclab.devices.isolation_child import Message, pack, receive, send, unpack
 from mhclab.errors import KernelError
 
 T = TypeVar("T")
+SETTINGS = ("ASCEND", "MHCLAB", "CXX", "LD_LIBRARY_PATH", "PATH")  # the variables that a child depends on start so
 MOST_PRINTED_CHARACTERS = 1_000_000  # of each stream in one call: an endless loop that prints must not flood a notebook
 
 
@@ -63,6 +64,7 @@ class _Process:
     """One life of a child."""
 
     def __init__(self) -> None:
+        self.settings = _settings()
         with _forking:
             self.channel, theirs = socket.socketpair()
             self.channel.setblocking(True)
@@ -195,14 +197,30 @@ class Child:
 
 def call(function: Callable[..., T], /, *arguments: Any, timeout: float | None = None, **keywords: Any) -> T:
     """`Child.call` in a child that is kept for the next call. Threads that call at once get one each."""
-    try:
-        child = _idle.pop()
-    except IndexError:
-        child = Child()
+    child = borrow()
     try:
         return child.call(function, *arguments, timeout=timeout, **keywords)
     finally:
-        _idle.append(child)
+        give_back(child)
+
+
+def borrow() -> Child:
+    """A child that was kept, and so starts at once; but it starts afresh if it would see other settings."""
+    try:
+        child = _idle.pop()
+    except IndexError:
+        return Child()
+    if child._process is not None and child._process.settings != _settings():
+        child.close()
+    return child
+
+
+def give_back(child: Child) -> None:
+    _idle.append(child)
+
+
+def _settings() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name.startswith(SETTINGS)}
 
 
 def _disown() -> None:

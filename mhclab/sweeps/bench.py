@@ -5,16 +5,14 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
+from mhclab.devices import isolation
 from mhclab.devices.device import Device
-from mhclab.devices.isolation import Child
 from mhclab.errors import KernelError, WrongResult
 from mhclab.ops.operator import Case
 from mhclab.sweeps import memory
 from mhclab.sweeps.points import Point, Setup, plan
 
 CHECK_MEMORY_FACTOR = 8  # a reference in float64, and its temporaries
-
-_idle: list[Child] = []  # kept for the next sweep, which then starts at once. None holds a card.
 
 
 class Bench:
@@ -65,10 +63,7 @@ class IsolatedBench(Bench):
 
     def __init__(self, setup: Setup, device: Device, card: str) -> None:
         super().__init__(setup, device, card)
-        try:
-            self._child = _idle.pop()
-        except IndexError:
-            self._child = Child()
+        self._child = isolation.borrow()
         self._prepared: set[str] = set()  # the kernels that the living child has loaded
         self._closed = self._busy = False
 
@@ -94,7 +89,7 @@ class IsolatedBench(Bench):
         if self._busy or self.device.name.startswith("npu"):
             self._child.close()
         else:
-            _idle.append(self._child)
+            isolation.give_back(self._child)  # never one that holds a card
 
     def _call(self, method: Callable[[Bench, Point], Any], point: Point) -> Any:
         self._busy = True

@@ -181,3 +181,10 @@ def test_the_child_dies_with_its_parent_though_a_fork_lives_on(tmp_path):
             assert ends(pid)
         finally:
             os.kill(fork, signal.SIGKILL)
+
+
+def test_a_kept_child_is_used_again_until_a_setting_changes(monkeypatch):
+    first = isolation.call(os.getpid)
+    assert isolation.call(os.getpid) == first
+    monkeypatch.setenv("ASCEND_RT_VISIBLE_DEVICES", "3")
+    assert isolation.call(os.getenv, "ASCEND_RT_VISIBLE_DEVICES") == "3"

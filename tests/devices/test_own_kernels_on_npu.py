@@ -21,7 +21,7 @@ extern "C" __global__ __aicore__ void fill(GM_ADDR y, GM_ADDR tiling) {
 
 @pytest.fixture(autouse=True)
 def own_children(monkeypatch):
-    """A child keeps the environment that it started in, and each test here has its own."""
+    """A child that has opened the stand-in's card must not serve later tests."""
     monkeypatch.setattr(isolation, "_idle", children := [])
     yield
     for child in children:
