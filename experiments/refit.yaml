@@ -4,8 +4,10 @@ notebook: 10_refit.ipynb
 # shapes: my_shapes.csv
 # patch: path/to/checkout
 size: 16
-budget: 30
+mhc_post_size: 100
+budget: 60
 full:
   rules: [mhc_post, dequant_bias, matmul, sparse_block_estimate]
   size: 150
+  mhc_post_size: 150
   budget: 200

@@ -64,19 +64,21 @@ class Measurements(Display):
 
 
 def on_device(
-    workloads: dict[str, pd.DataFrame], taken: dict[str, pd.DataFrame], bench: Bench, size: int, seed: int
+    workloads: dict[str, pd.DataFrame], taken: dict[str, pd.DataFrame], bench: Bench, sizes: dict[str, int], seed: int
 ) -> Measurements:
     """`taken` holds the shapes of each workload that are to be measured, with their roles."""
     result, chip, end = Measurements(), bench.device.chip, bench.spent + SHARE * bench.left
     names = [name for name in _APPETITES if name in workloads]
     if "matmul" in names:
         bench.say("Measuring the copy rates behind the bandwidth model")
-        design = fit.bandwidth_design(int(np.clip(3 * size, 150, 600)), seed=seed).sample(frac=1, random_state=seed)
+        design = fit.bandwidth_design(int(np.clip(3 * sizes["matmul"], 150, 600)), seed=seed).sample(
+            frac=1, random_state=seed
+        )
         _fit_bandwidth(result, bench.sweep("bandwidth", design, None, _BANDWIDTH_SHARE * bench.left), seed)
     for position, name in enumerate(names):
         rule, space, workload = get(name), _space(name, chip, bench.device.name.startswith("npu"), result), taken[name]
         pool = Pool(rule, space, workloads[name], workload, bench, seed)
-        near = pool.near_boundaries(size)
+        near = pool.near_boundaries(sizes[name])
         # In turns, so that whatever the budget cuts off, it cuts off from both.
         table = pd.concat([workload, shapes.dealt(rule, near, PROBE)]).sort_index(kind="stable")
         case = result.cases[name] = _case(name, space, table, chip)

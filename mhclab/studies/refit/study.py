@@ -1,7 +1,7 @@
 """`mhclab.refit`, and the same work a step at a time."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from numbers import Real
 from pathlib import Path
@@ -48,7 +48,8 @@ class Refit(Display):
         timings: files or tables of shapes, plans and times, in place of a device and shapes.
         rules: the names of the rules to fit. The others only take the chip's facts and limits.
         budget: seconds of measuring. The final comparison on the held-out shapes is always completed.
-        size: the most shapes of each rule to measure. As many again are made up near the rule's boundaries.
+        size: the most shapes of each rule to measure, or a mapping from rules to that. As many again are made up
+            near the rule's boundaries.
         store: an SQLite file that keeps every sample, so that a second run measures only what is new.
     """
 
@@ -57,7 +58,7 @@ class Refit(Display):
     workloads: dict[str, pd.DataFrame]  # for each rule, every distinct shape
     shapes: dict[str, pd.DataFrame]  # those that are to be measured, each with its role
     _imported: dict[str, pd.DataFrame]
-    _size: int
+    _sizes: dict[str, int]
     _seed: int
 
     def __init__(
@@ -69,7 +70,7 @@ class Refit(Display):
         timings: Any = None,
         rules: str | Sequence[str] | None = None,
         budget: float = BUDGET_SECONDS,
-        size: int = SHAPES,
+        size: int | Mapping[str, int] = SHAPES,
         cache: str = "cold",
         store: AnyPath | None = None,
         seed: int = 0,
@@ -79,7 +80,10 @@ class Refit(Display):
             raise TypeError(f"budget must be a number of seconds, not {budget!r}")
         if not 0 < budget < math.inf:
             raise ValueError(f"budget must be a positive number of seconds, not {budget}")
-        self._size, self._seed = arguments.size("size", size, most=5000), arguments.size("seed", seed, 0, 2**31)
+        sizes = size if isinstance(size, Mapping) else dict.fromkeys(RULE_NAMES, size)
+        arguments.refuse_unknown("size names no rule", sizes, RULE_NAMES)
+        self._sizes = {name: arguments.size("size", sizes.get(name, SHAPES), most=5000) for name in RULE_NAMES}
+        self._seed = arguments.size("seed", seed, 0, 2**31)
         names = [rules] if isinstance(rules, str) else rules or RULE_NAMES
         names = [arguments.choice("rules", name, RULE_NAMES) for name in names]
         self.notes: list[str] = []
@@ -159,7 +163,7 @@ class Refit(Display):
     @cached_property
     def _measurements(self) -> Measurements:
         if self._bench:
-            return on_device(self.workloads, self.shapes, self._bench, self._size, self._seed)
+            return on_device(self.workloads, self.shapes, self._bench, self._sizes, self._seed)
         on_a_card = self.evidence.source == "imported" and self.evidence.device != "cpu"
         return from_file(self.shapes, self._imported, self.chip, on_a_card, self._seed)
 
@@ -193,7 +197,9 @@ class Refit(Display):
         return shape_tables.distinct(rule, table[[c for c in (*rule.arguments, *_KEPT_COLUMNS) if c in table]])
 
     def _set_aside(self, name: str, table: pd.DataFrame) -> pd.DataFrame:
-        sample = shape_tables.sampled(table, self._size if self._bench else None, np.random.default_rng(self._seed))
+        sample = shape_tables.sampled(
+            table, self._sizes[name] if self._bench else None, np.random.default_rng(self._seed)
+        )
         return shape_tables.dealt(heuristics.get(name), sample, WORKLOAD)
 
 
