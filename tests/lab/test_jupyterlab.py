@@ -58,7 +58,8 @@ def tour_url(page, tmp_path):
 
 def run_the_tour(page, url):
     page.goto(url)
-    page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]").wait_for()
+    # The toolbar's indicator reads idle before there is a kernel, and Run All then does nothing.
+    page.locator("#jp-main-statusbar").get_by_text("(ipykernel) | Idle").wait_for()
     page.get_by_role("menuitem", name="Run", exact=True).click()
     page.locator("[data-command='runmenu:run-all']").click()
     errors = page.locator("[data-mime-type='application/vnd.jupyter.stderr']", has_text="Traceback")
