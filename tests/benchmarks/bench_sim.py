@@ -16,9 +16,9 @@ CASES = [
     ("dequant_bias", {"m": 20000, "n": 4096, "bias_dtype": "int32", "activate_scale": True}, None),
 ]
 HUGE = """
-import resource, mhclab
+import mhclab
 print(mhclab.profile("mhc_post", dict(batch=64, seq=8192, dim=5120, streams=4)).data_bytes / 2**30)
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+print(int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) / 1024)
 """
 
 
