@@ -47,7 +47,7 @@ void Fiber::prepare(void (*new_body)(void*), void* new_argument) {
 
 void Fiber::start() {
     started = true;
-    ucontext_t context;
+    static thread_local ucontext_t context;  // this frame is never left, so a sanitizer's guards on it would stay
     getcontext(&context);
     context.uc_stack = {const_cast<void*>(stack), 0, stack_bytes};
     context.uc_link = nullptr;
