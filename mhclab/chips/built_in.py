@@ -14,6 +14,9 @@ _COMMON_NAMES = {
     "950": r"^950|91095|910d|^a5$|^atlas(a5|350|950)",
     "A2": r"910b|^b\d|^(atlas.*)?a2",
 }
+# The vendor's samples and build scripts say only "950" or "950PR". Those names stand for this part.
+_USUAL_950 = "Ascend950PR_9579"
+_NAMES_OF_THE_USUAL_950 = r"(atlas)?(950(pr)?|a5)|91095|910d|atlas350"
 _FROM_A_FILE = "or give a .toml profile or a CANN .ini file"
 
 
@@ -27,7 +30,8 @@ def stated_facts(name: str) -> dict[str, Any]:
     """The arguments of `Chip`, as the built-in profile of exactly that name gives them."""
     facts = tomllib.loads((DATA / "chips" / f"{name}.toml").read_text(encoding="utf-8"))
     del facts["format_version"]
-    return facts
+    base = stated_facts(facts.pop("base")) if "base" in facts else {"sources": {}}
+    return base | facts | {"sources": base["sources"] | facts["sources"]}
 
 
 @lru_cache(maxsize=256)
@@ -37,10 +41,12 @@ def part_called(name: str) -> str | None:
 
 
 def find(name: str) -> str:
-    """The one part that a name, its beginning or its family's name stands for. Errors suggest no other family."""
+    """The one part that a name or its beginning stands for. Errors suggest no other family."""
     if part := part_called(name):
         return part
     wanted = _plain(name)
+    if re.fullmatch(_NAMES_OF_THE_USUAL_950, wanted):
+        return _USUAL_950
     found = [known for known in names() if len(wanted) >= 3 and _plain(known).startswith(wanted)]
     if len(found) == 1:
         return found[0]
@@ -53,9 +59,7 @@ def find(name: str) -> str:
     if re.search(r"b\d|9[35]\d\d|950[a-z]", wanted):  # a part's own number, and not a name of the whole family
         hint = suggestion(f"Ascend{wanted}", parts)
         raise ValueError(f"there is no built-in chip {name!r} in the {family} family: {hint} ({_FROM_A_FILE})")
-    if len(parts) > 1:
-        raise ValueError(f"chip {name!r} is the {family} family, and could be any of {', '.join(parts)}")
-    return parts[0]
+    raise ValueError(f"chip {name!r} is the {family} family, and could be any of {', '.join(parts)}")
 
 
 def _plain(name: str) -> str:

@@ -56,8 +56,24 @@ def test_a_chip_of_no_built_in_family_gets_no_suggestion(name):
         mhclab.chip(name)
 
 
-def test_the_name_of_a_family_with_one_part_is_that_part():
-    assert mhclab.chip("A5").name == mhclab.chip("Ascend910_95").name == "Ascend950PR_9579"
+@pytest.mark.parametrize("name", ["950", "950PR", "A5", "Ascend910_95", "Atlas 350"])
+def test_a_950_without_a_number_is_the_part_with_28_cores(name):
+    assert mhclab.chip(name).name == "Ascend950PR_9579"
+
+
+@pytest.mark.parametrize(
+    ("name", "cube_cores", "clock_mhz", "l2_mib", "hbm_gbps"),
+    [
+        ("950PR_957b", 28, 1650, 112, 1400),
+        ("950pr 9589", 32, 1650, 128, 1600),
+        ("950PR_9599", 36, 1800, 128, 1600),
+        ("950DT_9582", 32, 1650, 128, 4100),
+    ],
+)
+def test_the_950_parts_differ_as_the_vendors_files_say(name, cube_cores, clock_mhz, l2_mib, hbm_gbps):
+    chip = mhclab.chip(name)
+    assert (chip.arch, chip.ub_bytes, chip.cube_cores, chip.vector_cores) == (3510, 253952, cube_cores, 2 * cube_cores)
+    assert (chip.clock_mhz, chip.l2_bytes >> 20, chip.hbm_gbps) == (clock_mhz, l2_mib, hbm_gbps)
 
 
 def test_an_edited_chip_is_renamed_and_gets_a_caveat_however_it_was_made(tmp_path):
