@@ -20,6 +20,8 @@ namespace mhclab {
 
 using timing::CallKind;
 
+class RegisterUnit;
+
 // A span of global memory that has passed its checks.
 struct GlobalSpan {
     uint8_t* data;  // null in a placeholder
@@ -153,6 +155,7 @@ class Core {
     std::unique_ptr<Checker> checker;
     Chain chain;
     MaskRegister mask;
+    std::shared_ptr<RegisterUnit> registers;  // from its first vector function on
     Settings settings;
     std::vector<uint8_t> sparse_indices;  // beside L0B: two bits for each of its bytes
     PipeState tpipe;

@@ -1,0 +1,76 @@
+// What the registers of a vector function hold, as the runtime sees it. Kernels reinterpret registers by reference, so
+// nothing here depends on the type of the elements.
+#pragma once
+
+#include "../instructions.h"
+
+namespace mhclab {
+
+constexpr int kRegisterBytes = 256, kRegisterBlocks = kRegisterBytes / kBlockBytes;
+
+// Where a value comes from. The instructions of a vector function are numbered from 1.
+struct Provenance {
+    uint32_t instruction = 0;  // that wrote it; 0 if none has
+    uint32_t newest_load = 0;  // of the loads that it was computed from
+};
+
+struct alignas(32) Register {
+    Register() {}  // the runtime fills one that is read before it is written
+    uint8_t bytes[kRegisterBytes];
+    uint8_t tags[kRegisterBytes];  // under the checks only: one for each byte, and 0 if that is defined
+    Provenance from;
+};
+
+// A mask: one bit for each byte of a register. An element obeys the bit of its lowest byte.
+struct Predicate {
+    static constexpr int kWords = kRegisterBytes / 64;
+
+    bool on(int byte) const { return bits[byte / 64] >> byte % 64 & 1; }
+    uint8_t tag_of(int byte) const { return undefined[byte / 64] >> byte % 64 & 1 ? tag : 0; }
+
+    Predicate() {}
+    uint64_t bits[kWords];
+    uint64_t undefined[kWords];  // under the checks only, like `tag`: the bits that come from undefined bytes
+    uint8_t tag;                 // of those bytes; 0 if there are none
+    Provenance from;
+};
+
+// In each word of a mask, the bits that elements of this size obey.
+constexpr uint64_t lane_bits(int item_bytes) { return ~uint64_t(0) / ((uint64_t(1) << item_bytes) - 1); }
+
+// The part of a block that an unaligned load has read ahead, or that an unaligned store holds back.
+struct UnalignedBlock {
+    UnalignedBlock() {}
+    uint8_t bytes[kBlockBytes], tags[kBlockBytes];
+    int32_t address = -1;  // in UB: of the block that was read, or of the first byte that is held back
+    int32_t held_bytes = 0;
+    Provenance from;
+};
+
+struct AddressOffset {
+    uint32_t bytes = 0;
+};
+
+// An instruction, as the timer prices it. The names are literals, in the vendor's new spelling.
+struct RegisterOperation {
+    const char* name;                // "Add", "LoadAlign"
+    Type type = Type::Other;         // of the result's elements, or of those that are stored
+    Type source_type = Type::Other;  // where that differs, as in a cast
+    const char* form = "";           // a distribution, a reduction or an algorithm: "UNPACK_B16", "SUM"
+};
+
+// False on the cube core of a mixed kernel, which skips the function. One inside another is part of the outer one.
+bool begin_vector_function(const Site&);
+void end_vector_function();
+
+class VectorFunction {
+  public:
+    explicit VectorFunction(Site site = Site::here()) : skipped(!begin_vector_function(site)) {}
+    VectorFunction(const VectorFunction&) = delete;
+    ~VectorFunction() {
+        if (!skipped) end_vector_function();
+    }
+    const bool skipped;
+};
+
+}  // namespace mhclab

@@ -1,0 +1,84 @@
+// The vector function that a core is running. Every register instruction starts with `RegisterUnit::issue`.
+#pragma once
+
+#include <initializer_list>
+
+#include "../../timing/register_work.h"
+#include "core.h"
+
+namespace mhclab {
+
+// The registers and masks that an instruction reads, or writes. Null ones are passed over.
+using Registers = std::initializer_list<Register*>;
+using Predicates = std::initializer_list<Predicate*>;
+
+class RegisterUnit {
+  public:
+    explicit RegisterUnit(Core& core) : core(core) {}
+
+    // Requires a vector function, fills the sources that were never written, describes the instruction to the timer,
+    // and notes it in its targets. The caller then sets the targets' bytes and, if `checked`, their tags. A target
+    // that keeps some of its lanes is a source too.
+    static RegisterUnit& issue(const Call& call, const RegisterOperation& operation, Registers sources,
+                               Predicates masks, Registers targets, Predicates target_masks = {}) {
+        RegisterUnit& unit = running(call);
+        Provenance result{++unit.instructions, 0};
+        const auto read = [&](auto* source) {
+            if (!source) return;
+            if (!source->from.instruction) unit.fill_unwritten(call, *source);
+            result.newest_load = std::max(result.newest_load, source->from.newest_load);
+        };
+        for (Register* source : sources) read(source);
+        for (Predicate* mask : masks) read(mask);
+        if (unit.timed) unit.describe(call, operation, sources, masks, targets);
+        for (Register* target : targets) {
+            if (target) target->from = result;
+        }
+        for (Predicate* target : target_masks) {
+            if (target) target->from = result;
+        }
+        unit.newest_load = result.newest_load;
+        return unit;
+    }
+
+    void begin(const Site&);
+    void end();
+
+    Core& core;
+    bool checked = false, timed = false;
+    int depth = 0;                           // of vector functions inside each other
+    uint32_t instructions = 0;               // of this function, so far
+    uint32_t newest_load = 0;                // that the last instruction depends on
+    int64_t squeezed_bytes = 0;              // the AR register, which outlasts the function
+    std::vector<timing::RegisterWork> work;  // if `timed`
+    Call function{};
+
+  private:
+    // About 10 ms on a chip. A 16-bit counter that never reaches its bound gets here.
+    static constexpr uint32_t kMostInstructions = 1 << 24;
+
+    static RegisterUnit& running(const Call& call) {
+        RegisterUnit* const unit = Core::current()->registers.get();
+        if (!unit || !unit->depth || unit->instructions == kMostInstructions) refuse(call, unit);
+        return *unit;
+    }
+    [[noreturn]] static void refuse(const Call&, const RegisterUnit*);
+    void fill_unwritten(const Call&, Register&);
+    void fill_unwritten(const Call&, Predicate&);
+    void describe(const Call&, const RegisterOperation&, Registers sources, Predicates masks, Registers targets);
+};
+
+// Whether the mask is on for every element of this size.
+inline bool all_on(const Predicate& mask, int item_bytes) {
+    const uint64_t lanes = lane_bits(item_bytes);
+    return (mask.bits[0] & mask.bits[1] & mask.bits[2] & mask.bits[3] & lanes) == lanes;
+}
+
+// Sets the tags of a result whose every element comes from the same element of each source. Elements that are off are
+// defined, or keep their tags if `merging`. The mask may be null, and the target may be a source.
+void carry_tags(Register& target, Registers sources, const Predicate* mask, int item_bytes, bool merging = false);
+
+// Prices the function that has just ended, from `unit.work`.
+void time_vector_function(RegisterUnit& unit);
+
+}  // namespace mhclab
