@@ -11,6 +11,10 @@ _ALIASES = {
     "float16": ("fp16", "f16", "half"),
     "bfloat16": ("bf16", "bfloat16_t"),
     "int32": ("i32",),
+    "float8_e4m3fn": ("fp8_e4m3fn", "fp8_e4m3fn_t"),
+    "float8_e5m2": ("fp8_e5m2", "fp8_e5m2_t"),
+    "float8_e8m0fnu": ("float8_e8m0", "fp8_e8m0", "fp8_e8m0_t"),
+    "hifloat8": ("hif8", "hifloat8_t"),
 }
 _BY_ALIAS = {alias: name for name, aliases in _ALIASES.items() for alias in aliases}
 _STYLES = (  # float32, float16 and bfloat16, as people write them together

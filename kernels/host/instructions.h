@@ -5,7 +5,7 @@
 #include <type_traits>
 
 #include "architecture.h"
-#include "numbers.h"
+#include "small_numbers.h"
 #include "vector_ops.h"
 
 namespace mhclab {
@@ -34,7 +34,13 @@ constexpr int kMemories = 5, kAllMemories = 7;
 constexpr bool is_cube_input(Memory memory) { return memory == Memory::L0A || memory == Memory::L0B; }
 constexpr bool is_l0(Memory memory) { return is_cube_input(memory) || memory == Memory::L0C; }
 
-enum class Type : uint8_t { F32, F16, BF16, I8, U8, I16, U16, I32, U32, I64, U64, Other, I4 };
+// clang-format off
+enum class Type : uint8_t {
+    F32, F16, BF16, I8, U8, I16, U16, I32, U32, I64, U64, Other, I4,
+    F8E4M3, F8E5M2, HiF8, F8E8M0, F4E2M1, F4E1M2,  // in the order of SmallFormat
+    I4Pair, C32, C64,
+};
+// clang-format on
 
 template <class T, class... Options>
 constexpr bool one_of = (std::is_same_v<T, Options> || ...);
@@ -45,6 +51,15 @@ constexpr Type type_of() {
     if (one_of<T, half>) return Type::F16;
     if (one_of<T, bfloat16_t>) return Type::BF16;
     if (one_of<T, Int4>) return Type::I4;
+    if (one_of<T, FloatE4M3>) return Type::F8E4M3;
+    if (one_of<T, FloatE5M2>) return Type::F8E5M2;
+    if (one_of<T, HiFloat8>) return Type::HiF8;
+    if (one_of<T, FloatE8M0>) return Type::F8E8M0;
+    if (one_of<T, FloatE2M1Pair>) return Type::F4E2M1;
+    if (one_of<T, FloatE1M2Pair>) return Type::F4E1M2;
+    if (one_of<T, Int4Pair>) return Type::I4Pair;
+    if (one_of<T, Complex<half>>) return Type::C32;
+    if (one_of<T, Complex<float>>) return Type::C64;
     if (!std::is_integral_v<T> && !std::is_enum_v<T>) return Type::Other;
     const Type with_sign = sizeof(T) == 1   ? Type::I8
                            : sizeof(T) == 2 ? Type::I16
@@ -53,16 +68,22 @@ constexpr Type type_of() {
     return Type(int(with_sign) + std::is_unsigned_v<T>);
 }
 
-inline constexpr uint8_t kTypeBytes[] = {4, 2, 2, 1, 1, 2, 2, 4, 4, 8, 8, 0, 1};
+inline constexpr uint8_t kTypeBytes[] = {4, 2, 2, 1, 1, 2, 2, 4, 4, 8, 8, 0, 1, 1, 1, 1, 1, 1, 1, 1, 4, 8};
 constexpr int size_of(Type type) { return kTypeBytes[int(type)]; }
 constexpr bool is_signed_integer(Type type) {
     return type == Type::I4 || type == Type::I8 || type == Type::I16 || type == Type::I32 || type == Type::I64;
 }
-constexpr int bits_of(Type type) { return type == Type::I4 ? 4 : 8 * size_of(type); }
+constexpr bool is_small_float(Type type) { return type >= Type::F8E4M3 && type <= Type::F4E1M2; }
+constexpr SmallFormat format_of(Type small_float) { return SmallFormat(int(small_float) - int(Type::F8E4M3)); }
+
+// A tensor of a 4-bit type counts its elements, two to a byte. One of int4x2_t counts the pairs.
+constexpr int bits_of(Type type) {
+    return type == Type::I4 || type == Type::F4E2M1 || type == Type::F4E1M2 ? 4 : 8 * size_of(type);
+}
 
 template <class T>
 constexpr int64_t bytes_in(int64_t count) {
-    return one_of<T, Int4> ? count / 2 : count * int64_t(sizeof(T));
+    return one_of<T, Int4, FloatE2M1Pair, FloatE1M2Pair> ? count / 2 : count * int64_t(sizeof(T));
 }
 
 constexpr int64_t kBlockBytes = 32, kRepeatBytes = 256, kFractalBytes = 512;
@@ -213,7 +234,7 @@ void copy_nd2nz(const Call&, const Local& target, const Global& source, const Nd
 
 // ---- Vector instructions
 
-enum class Rounding : uint8_t { None, Even, Floor, Ceil, Away, Trunc, Odd };
+enum class Rounding : uint8_t { None, Even, Floor, Ceil, Away, Trunc, Odd, Hybrid };
 constexpr bool ties_to_even(Rounding mode) { return mode == Rounding::None || mode == Rounding::Even; }
 
 // Which elements an instruction covers: the first `count`, or those of a mask in each of `repeats` repeats.

@@ -31,8 +31,12 @@ _CORE_MACROS = {
 }
 _NUMBER_TYPES = {"float32": "float", "float16": "half", "bfloat16": "bfloat16_t", "bool": "bool"}
 _NUMBER_TYPES |= {f"{sign}int{bits}": f"{sign}int{bits}_t" for sign in ("", "u") for bits in (8, 16, 32, 64)}
+_NUMBER_TYPES |= {"float8_e4m3fn": "fp8_e4m3fn_t", "float8_e5m2": "fp8_e5m2_t", "float8_e8m0fnu": "fp8_e8m0_t"}
+_NUMBER_TYPES |= {"hifloat8": "hifloat8_t", "float4_e2m1": "fp4x2_e2m1_t", "float4_e1m2": "fp4x2_e1m2_t"}
+_NUMBER_TYPES |= {"complex32": "complex32", "complex64": "complex64"}
 _TYPE_CODES = {kind: f"DT_{name.upper()}" for name, kind in _NUMBER_TYPES.items()}
 _TYPE_CODES |= {"float": "DT_FLOAT", "bfloat16_t": "DT_BF16", "int4b_t": "DT_INT4", "double": "DT_DOUBLE"}
+_TYPE_CODES |= {"fp8_e8m0_t": "DT_FLOAT8_E8M0"}
 _PROCESSORS = re.compile(r"\[\s*(?:(?:host\s*,\s*)?(aicore)|host)\s*\](?=\s*[\w~#])")
 
 

@@ -27,8 +27,9 @@ def _is_torch(value: Any) -> bool:
 
 def _numpy_view(tensor: Any) -> np.ndarray[Any, Any]:
     tensor = tensor.detach().resolve_neg()
-    if spelled(tensor.dtype) == "bfloat16":
-        return tensor.view(sys.modules["torch"].int16).numpy().view(ml_dtypes.bfloat16)
+    if beyond_numpy := getattr(ml_dtypes, spelled(tensor.dtype), None):  # bfloat16 and the 8-bit floats
+        bits = getattr(sys.modules["torch"], f"int{8 * tensor.element_size()}")
+        return tensor.view(bits).numpy().view(beyond_numpy)
     return tensor.numpy()
 
 

@@ -19,8 +19,10 @@ const char* name_of(Memory memory) {
 }
 const char* name_of(Pipe pipe) { return std::array{"S", "V", "M", "MTE1", "MTE2", "MTE3", "FIX", "ALL"}[int(pipe)]; }
 const char* name_of(Type type) {
-    return std::array{"float", "half",   "bfloat16", "int8",   "uint8",        "int16", "uint16",
-                      "int32", "uint32", "int64",    "uint64", "another type", "int4"}[int(type)];
+    return std::array{"float",      "half",       "bfloat16",  "int8",     "uint8",    "int16",
+                      "uint16",     "int32",      "uint32",    "int64",    "uint64",   "another type",
+                      "int4",       "fp8_e4m3fn", "fp8_e5m2",  "hifloat8", "fp8_e8m0", "fp4x2_e2m1",
+                      "fp4x2_e1m2", "int4x2",     "complex32", "complex64"}[int(type)];
 }
 
 MaskRegister& mask_register() { return Core::current()->mask; }
