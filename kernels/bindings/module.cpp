@@ -18,6 +18,11 @@ namespace {
 // Starting a thread takes about as long as moving this much.
 constexpr int64_t kBytesPerThread = 512 << 10;
 
+Chip chip_from(int cube_cores, int vector_cores, const std::array<int64_t, kMemories>& capacity, int64_t l2_bytes,
+               double clock_mhz, int architecture) {
+    return {cube_cores, vector_cores, capacity, l2_bytes, clock_mhz, &architecture_numbered(architecture)};
+}
+
 struct Request {
     Request(uintptr_t address, int cubes, int vectors, int64_t blocks, const py::tuple& values,
             const py::tuple& outputs, const Chip& chip, bool user_kernel, const py::function& poll)
@@ -117,7 +122,7 @@ PYBIND11_MODULE(_native, module) {
     py::register_local_exception<DataNeeded>(module, "DataNeeded");
     module.def("plan_matmul", &plan_matmul);
     module.attr("simd") = simd::routines().name;
-    py::class_<Chip>(module, "Chip").def(py::init<int, int, std::array<int64_t, kMemories>, int64_t, double>());
+    py::class_<Chip>(module, "Chip").def(py::init(&chip_from));
     py::class_<timing::Parameters>(module, "Parameters").def(py::init(&parameters_from));
     py::class_<Request>(module, "Request")
         .def(py::init<uintptr_t, int, int, int64_t, const py::tuple&, const py::tuple&, const Chip&, bool,

@@ -26,3 +26,7 @@
 #include "api/tensor_list.h"
 #include "api/tiling.h"
 #include "api/vector_intrinsics.h"
+
+#if __NPU_ARCH__ == 3510
+#include "registers/registers.h"
+#endif

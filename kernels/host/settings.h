@@ -27,9 +27,16 @@ struct Settings {
     // The bits of the control register that change results. Kernels start with infinities and NaN, as PyTorch has it.
     static constexpr int kHf32Bit = 46, kHf32TiesToZeroBit = 47, kKeepsInfinityBit = 48, kRowsFirstBit = 51,
                          kWrapsCastsBit = 59;
+    // Those of the Ascend 950 alone. While the last is set, bits 48 and 59 decide in place of a cast's own SatMode.
+    static constexpr int kHiFloat8Bit = 45, kKeepsNanBit = 50, kSaturatesIntegersBit = 53, kGlobalSaturationBit = 60;
     bool controls(int bit) const { return control >> bit & 1; }
     void set_control(int bit, bool on) { control = (control & ~(uint64_t(1) << bit)) | uint64_t(on) << bit; }
     uint64_t control = uint64_t(1) << kKeepsInfinityBit;
+
+    // Outer loops around each padded copy into UB, and out of it. Strides are in bytes.
+    struct CopyLoops {
+        int64_t counts[2] = {1, 1}, source_strides[2] = {}, target_strides[2] = {};
+    } inward_loops, outward_loops;
 
     uint64_t fixpipe_scale = 0;
     Local fixpipe_scales;

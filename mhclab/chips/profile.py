@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from mhclab import arguments
+from mhclab.chips.architectures import ASCEND_950, ATLAS_A2, Architecture
 from mhclab.chips.built_in import find, part_called, stated_facts
 from mhclab.errors import DoesNotFit
 from mhclab.formatting import format_bytes, html_card, html_table, tag
@@ -95,6 +96,12 @@ class Chip:
             miscited = [name for name in changed if self.source_of(name) in real["sources"].values()]
             object.__setattr__(self, "name", f"{part}-modified")
             object.__setattr__(self, "sources", self.sources | dict.fromkeys(miscited, "set by the user"))
+
+    @property
+    def architecture(self) -> Architecture:
+        """What its kernels are built for. Any chip that is no 950 runs them as an Atlas A2 does."""
+        is_950 = self.arch == ASCEND_950.number if self.arch else self.family == "950"
+        return ASCEND_950 if is_950 else ATLAS_A2
 
     @property
     def cycles_per_us(self) -> int:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
+from mhclab.chips.architectures import ATLAS_A2, Architecture
 from mhclab.custom.diagnostics import CompileError, digest_errors
 from mhclab.custom.headers import HEADERS
 from mhclab.custom.source import stored
@@ -25,13 +26,13 @@ _ALWAYS_INCLUDED = '#include "kernel_operator.h"\n#include "entry.h"\n'
 
 @cache
 def _headers_digest() -> str:
-    patterns = ("*.h", "api/**/*.h", "library/**/*.h")
+    patterns = ("*.h", "api/**/*.h", "library/**/*.h", "registers/**/*.h")
     found = (path for pattern in patterns for path in sorted(HEADERS.glob(pattern)))
     return builds.digest(*found, Path(timing_counters.__file__))
 
 
 def _precompiled(command: Sequence[str], key: str) -> list[str | Path]:
-    """The options that include kernel_operator.h, which is compiled once for all kernels."""
+    """The options that include kernel_operator.h, which is compiled once for all kernels of an architecture."""
 
     def compile_in(folder: Path) -> Path:
         header = stored(_ALWAYS_INCLUDED, "always.h")
@@ -49,7 +50,7 @@ def _linker() -> list[str]:
     return [*driver, "-fuse-ld=gold"] if shutil.which("ld.gold") else driver  # gold takes half the time
 
 
-def build(source: Path, text: str, exports: Mapping[str, str]) -> Path:
+def build(source: Path, text: str, exports: Mapping[str, str], architecture: Architecture = ATLAS_A2) -> Path:
     """The library that exports each C++ function under its symbol. `source` is only named in errors."""
     lines = [text]
     for symbol, function in exports.items():
@@ -61,6 +62,7 @@ def build(source: Path, text: str, exports: Mapping[str, str]) -> Path:
         *FLAGS_TO_KEEP,
         *FLAGS_OF_A_LIBRARY,
         *timing_counters.FLAGS,
+        *(f"-D{macro}" for macro in architecture.macros),
         f"-I{HEADERS}",
     ]
     command += FLAGS_OF_CLANG if builds.host_compiler_is_clang() else FLAGS_OF_GCC

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mhclab import arguments, devices
-from mhclab.chips import ChipSpec
+from mhclab.chips import Chip, ChipSpec
+from mhclab.chips.architectures import Architecture
 from mhclab.custom.diagnostics import explained
 from mhclab.custom.stand_ins import StandIn
 from mhclab.devices import Device, DeviceSpec, Sim, host, isolation, locks
@@ -104,6 +105,19 @@ class Call:
     blocks: int
     arguments: tuple[Any, ...]
     names: tuple[str, ...]
+    chip: Chip | None = None  # that it was compiled for, if one was named
+    rebind: "Callable[[Architecture], Call] | None" = field(default=None, repr=False, compare=False)  # if none was
+
+    def for_chip(self, chip: Chip) -> "Call":
+        """This call, with the kernel built for the chip's architecture unless it was compiled for a named chip."""
+        rebind = self.rebind if self.kernel.architecture != chip.architecture else None
+        return replace(rebind(chip.architecture) if rebind else self, rebind=None)
+
+    def _device(self, device: DeviceSpec, chip: ChipSpec) -> Device:
+        """A device that is given without a chip gets the one that the kernel was compiled for."""
+        chosen = devices.get(device, chip)
+        names_a_chip = chip is not None or isinstance(device, Device) or (device or "").partition(":")[2].strip()
+        return chosen if names_a_chip or chosen.on_card or not self.chip else devices.get(device, self.chip)
 
     def run(
         self,
@@ -118,7 +132,10 @@ class Call:
             raise TypeError(f"{stand_ins[0]} must be an array: Input and Output are for the calls of an operator")
         if timeout is not None and not (isinstance(timeout, int | float) and timeout > 0):
             raise ValueError(f"timeout must be a positive number of seconds or None, not {timeout!r}")
-        chosen, check = devices.get(device, chip), arguments.flag("check", check)
+        chosen = self._device(device, chip)
+        return self.for_chip(chosen.chip)._run_on(chosen, arguments.flag("check", check), timeout)
+
+    def _run_on(self, chosen: Device, check: bool, timeout: float | None) -> Run:
         arrays = {at: value for at, value in enumerate(self.arguments) if isinstance(value, np.ndarray)}
         regions, slices = _regions(arrays)
         outputs = tuple(at for at, array in arrays.items() if array.flags.writeable)

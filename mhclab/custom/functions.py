@@ -3,13 +3,15 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
 
-from mhclab import arguments, cxx
+from mhclab import arguments, chips, cxx
 from mhclab.chips import ChipSpec
+from mhclab.chips.architectures import Architecture
 from mhclab.custom import calls, layouts
 from mhclab.custom.calls import Call, Run
 from mhclab.custom.program import Options, Program
@@ -28,7 +30,7 @@ class Kernels:
         self._source, self._options = source, options
         self._first = Program(source, options)
         self._first.variant.refuse_unknown_names()
-        self._others = {_hashable(options.constants): self}
+        self._others = {(source.architecture, _hashable(options.constants)): self}
         self._programs: dict[tuple[cxx.Struct | None, int | None], Program] = {(None, options.key): self._first}
         self._keyed = options.key is None and not any(each.startswith("TILING_KEY_VAR") for each in source.defines)
         self._keyed &= any(re.search(rb"TILING_KEY_(IS|VAR|LIST)", path.read_bytes()) for path in self._first.files)
@@ -48,10 +50,14 @@ class Kernels:
     def with_constants(self, constants: Mapping[str, Any] | None = None, /, **named: Any) -> "Kernels":
         """These kernels with some constants set anew. Each set of values is built once."""
         values = {**self._options.constants, **_constant_values(constants), **named}
-        if _hashable(values) not in self._others:
-            other = Kernels(self._source, replace(self._options, constants=values))
-            self._others[_hashable(values)], other._others = other, self._others
-        return self._others[_hashable(values)]
+        return self._other(self._source.architecture, values)
+
+    def _other(self, architecture: Architecture, values: Mapping[str, Any]) -> "Kernels":
+        which = architecture, _hashable(values)
+        if which not in self._others:
+            other = Kernels(replace(self._source, architecture=architecture), replace(self._options, constants=values))
+            self._others[which], other._others = other, self._others
+        return self._others[which]
 
     def _program(self, tiling: Tiling | None, key: int | None) -> Program:
         """For a struct that is made from a call's values, and for a call's key."""
@@ -149,7 +155,7 @@ class Function:
         if self.blocks is None:
             raise TypeError(f"give the number of blocks first, as in {name}[8](...)")
         names = [each.name or f"_{position}" for position, each in enumerate(parameters)]
-        given = self._by_name(names, values, named)
+        given = self._by_name(names, values, dict(named))
         position = self._tiling_position(names)
         program = self.kernels._first
         struct = None
@@ -160,7 +166,14 @@ class Function:
         for index, value in enumerate(given):
             if isinstance(value, Mapping | bytes | bytearray | np.void) or (index == position and _has_fields(value)):
                 given[index] = layouts.pack(names[index], value, program.layout(parameters[index], value))
-        return Call(kernel, self.blocks, *calls.launch_arguments(names, parameters, given))
+        chip = self.kernels._options.chip
+        rebind = None if chip else partial(self._bind_for, values, {**named, "tiling_key": tiling_key})
+        return Call(kernel, self.blocks, *calls.launch_arguments(names, parameters, given), chip, rebind)
+
+    def _bind_for(self, values: Sequence[Any], named: Mapping[str, Any], architecture: Architecture) -> Call:
+        kernels = self.kernels._other(architecture, self.kernels._options.constants)
+        signature = kernels[self.signature.qualified_name].signature
+        return replace(self, kernels=kernels, signature=signature).bind(*values, **named)
 
     def _by_name(self, names: list[str], values: Sequence[Any], named: dict[str, Any]) -> list[Any]:
         position, defaults = self._tiling_position(names), self.kernels._options.tiling
@@ -242,6 +255,7 @@ def compile_kernel(
     includes: Sequence[str | Path] | str | Path = (),
     kind: Kind | None = None,
     auto_sync: bool = True,
+    chip: ChipSpec = None,
     name: str = "kernel.cpp",
     first_line: int = 1,
 ) -> Kernels:
@@ -251,6 +265,8 @@ def compile_kernel(
     {"TILE": 4096}, are set in a copy of the source. `tiling` describes the struct that GET_TILING_DATA reads. `kind`
     ("vector", "cube", "mixed" or "mixed_1_1") overrides what the source says. With `auto_sync=False`, as with
     --cce-auto-sync=off, the kernel must order its own vector and scalar instructions.
+    `chip`, such as "950PR", fixes the architecture, and is where the kernels run unless a device names another part.
+    Without it they are built for Atlas A2, and built again when they are first run on a 950.
     `name` and `first_line` are how errors refer to a string.
     """
     path, nearby = locate(source, name, first_line)
@@ -262,7 +278,9 @@ def compile_kernel(
     if tiling_key is not None:
         tiling_key = arguments.size("tiling_key", tiling_key, 0, 2**64 - 1)
     chosen: Any = kind and arguments.choice("kind", kind, get_args(Kind))
-    found = Source(path, define_list(defines), (*folders, *nearby))
+    target = chips.chip(chip)
+    found = Source(path, define_list(defines), (*folders, *nearby), target.architecture)
     described = None if tiling is None else describe(tiling, found)
     auto_sync = arguments.flag("auto_sync", auto_sync)
-    return Kernels(found, Options(described, tiling_key, chosen, _constant_values(constants), auto_sync))
+    fixed = None if chip is None else target
+    return Kernels(found, Options(described, tiling_key, chosen, _constant_values(constants), auto_sync, fixed))

@@ -21,6 +21,7 @@ def _options(line: str) -> argparse.Namespace:
     parser.add_argument("--tiling", metavar="VARIABLE_OR_STRUCT")
     parser.add_argument("--tiling-key", type=int)
     parser.add_argument("--kind")
+    parser.add_argument("--chip")
     parser.add_argument("--no-auto-sync", dest="auto_sync", action="store_false")
     options = parser.parse_args(shlex.split(line))
     if options.name and not options.name.isidentifier():
@@ -33,7 +34,7 @@ def load_ipython_extension(shell: Any) -> None:
     def ascendc(line: str, cell: str) -> Kernels:
         """Compile the cell's AscendC. `%%ascendc mine` gives mine.KERNEL; without a name, each kernel gets its own.
 
-        -D NAME=VALUE, -I FOLDER, --tiling, --tiling-key and --kind are as for mhclab.compile_kernel, and
+        -D NAME=VALUE, -I FOLDER, --tiling, --tiling-key, --kind and --chip are as for mhclab.compile_kernel, and
         --set CONSTANT=VALUE is its `constants`. --no-auto-sync is auto_sync=False.
         """
         options = vars(_options(line))

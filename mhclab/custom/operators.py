@@ -40,6 +40,7 @@ class CustomCase(Case):
         self.call = function(**self.shape, **self.plan, **context)
         if not isinstance(self.call, Call):
             raise TypeError(f"{rule.name} must return kernel[blocks].bind(...), not {self.call!r}")
+        self.call = self.call.for_chip(chip)
         self.plan.setdefault("blocks", self.call.blocks)
         self.values = dict(zip(self.call.names, self.call.arguments, strict=True))
         self.data_bytes = sum(each.nbytes for each in self.call.arguments if isinstance(each, StandIn | np.ndarray))

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from mhclab import cxx
+from mhclab.chips import Chip
 from mhclab.custom import building, headers, layouts, translation
 from mhclab.custom.diagnostics import CompileError
 from mhclab.custom.source import Core, Source, stored
@@ -40,6 +41,7 @@ class Options:
     kind: Kind | None = None
     constants: Mapping[str, Any] = field(default_factory=dict)
     auto_sync: bool = True
+    chip: Chip | None = None  # without one, the kernels are built for whichever chip they are run on
 
 
 class Program:
@@ -59,14 +61,16 @@ class Program:
         self._kernels: dict[tuple[str, tuple[str, ...]], Kernel] = {}
 
     def _read_signatures(self) -> dict[str, Signature]:
+        architecture = self.source.architecture
         try:
             if found := {each.qualified_name: each for view in self.views.values() for each in view.signatures}:
                 return found
-            reason = "it has no __global__ function, or an #if leaves it out of a build for Atlas A2"
+            reason = f"it has no __global__ function, or an #if leaves it out of a build for {architecture.name}"
         except ValueError as error:
             reason = str(error)
             if "never closed" in reason:
-                building.build(self.source.path, self.text, {})  # the compiler words it better, if it objects too
+                # The compiler words it better, if it objects too.
+                building.build(self.source.path, self.text, {}, architecture)
         raise CompileError(f"{self.source.path.name} does not compile: {reason}")
 
     @cached_property
@@ -225,6 +229,7 @@ class Program:
                 synchronises_cores=self.uses(each, r"\b(SyncAll|CrossCoreWaitFlag|WaitEvent|wait_flag_dev)\b"),
                 auto_sync=self.options.auto_sync,
                 single_kind=self._single_kind(each),
+                architecture=self.source.architecture,
                 library_calls=tuple(sorted(call for call in calls if len(names) == 1 or self.uses(each, rf"\b{call}"))),
             )
 

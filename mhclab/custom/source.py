@@ -12,6 +12,7 @@ from typing import Any, Literal
 import numpy as np
 
 from mhclab import cxx, paths
+from mhclab.chips.architectures import ATLAS_A2, Architecture
 from mhclab.custom.declarations import Outline
 from mhclab.custom.diagnostics import CompileError, digest_errors
 from mhclab.custom.headers import reads_as_empty
@@ -25,10 +26,6 @@ Core = Literal["vector", "cube"]
 Defines = Mapping[str, Any] | Sequence[str] | str | None
 LARGEST_SOURCE_BYTES = 8 * 2**20
 
-_CORE_MACROS = {
-    "vector": ("__DAV_C220_VEC__", "__DAV_VEC__", "SPLIT_CORE_VEC"),
-    "cube": ("__DAV_C220_CUBE__", "__DAV_CUBE__", "SPLIT_CORE_CUBE"),
-}
 _NUMBER_TYPES = {"float32": "float", "float16": "half", "bfloat16": "bfloat16_t", "bool": "bool"}
 _NUMBER_TYPES |= {f"{sign}int{bits}": f"{sign}int{bits}_t" for sign in ("", "u") for bits in (8, 16, 32, 64)}
 _NUMBER_TYPES |= {"float8_e4m3fn": "fp8_e4m3fn_t", "float8_e5m2": "fp8_e5m2_t", "float8_e8m0fnu": "fp8_e8m0_t"}
@@ -119,12 +116,19 @@ class Source:
     path: Path
     defines: tuple[str, ...]
     includes: tuple[Path, ...]
+    architecture: Architecture = ATLAS_A2
+
+    def _core_macros(self, core: Core) -> tuple[str, ...]:
+        if core == "vector":
+            return self.architecture.vector_macro, "__DAV_VEC__", "SPLIT_CORE_VEC"
+        return self.architecture.cube_macro, "__DAV_CUBE__", "SPLIT_CORE_CUBE"
 
     def view(self, core: Core) -> "View":
         other: Core = "cube" if core == "vector" else "vector"
-        options = ["-dI", "-dD", *(f"-U{macro}" for macro in _CORE_MACROS[other])]
+        options = ["-dI", "-dD", *(f"-U{macro}" for macro in self._core_macros(other))]
+        defines = (*self._core_macros(core), *self.defines)
         try:
-            text = preprocess(self.path, (*_CORE_MACROS[core], *self.defines), self.includes, options, strict=True)
+            text = preprocess(self.path, defines, self.includes, options, strict=True, architecture=self.architecture)
         except ValueError as error:
             raise CompileError(digest_errors(self.path, str(error))) from None
         return View(self.path, text)
@@ -136,7 +140,7 @@ class Source:
         return {"vector": vector, "cube": self.view("cube") if guarded else vector}
 
     def _names_a_kind_of_core(self, view: "View") -> bool:
-        macros = re.compile("|".join(macro for each in _CORE_MACROS.values() for macro in each).encode())
+        macros = re.compile("|".join(self._core_macros("vector") + self._core_macros("cube")).encode())
         return any(macros.search(path.read_bytes()) for path in view.files)
 
     @property

@@ -79,7 +79,11 @@ def _from_headers(headers: Sequence[str | Path], source: Source) -> Tiling:
     for header in headers:
         is_text = isinstance(header, str) and ";" in header
         path, nearby = locate(f"{header}\n" if is_text else Path(header), "tiling.h", 1)
-        texts.append(preprocess(path, source.defines, (*source.includes, *nearby, source.path.parent)))
+        texts.append(
+            preprocess(
+                path, source.defines, (*source.includes, *nearby, source.path.parent), architecture=source.architecture
+            )
+        )
     found = cxx.Structs("\n".join(texts))
     if not cxx.words(found.text):
         raise ValueError(f"tiling names {headers[0]}, which defines no struct, or an #if leaves it out")

@@ -42,7 +42,7 @@ class Unit:
         text = self.text()
         while True:
             try:
-                return building.build(self.source.path, text, exports)
+                return building.build(self.source.path, text, exports, self.source.architecture)
             except CompileError as error:
                 # A build for a card never compiles what is inside an ASSERT.
                 self._keeps_assertions &= not re.search(r"\b(ASCENDC_)?ASSERT\b", str(error))

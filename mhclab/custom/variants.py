@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -29,7 +30,7 @@ class Variant:
             self._edits, self._root = edits, copied(listed.texts, edits, original.includes)
             folders = (*(within(self._root, each) for each in original.includes), *original.includes)
             nearby = dict.fromkeys(path.parent for path in listed.texts)
-            self.source = Source(within(self._root, original.path), original.defines, (*folders, *nearby))
+            self.source = replace(original, path=within(self._root, original.path), includes=(*folders, *nearby))
             if _kept(before, listed.texts) == _kept(self.source, self._files()):
                 break
             del self.as_written

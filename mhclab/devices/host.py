@@ -65,7 +65,8 @@ def entry(kernel: Kernel) -> int:
 def _native_chip(chip: Chip) -> Any:
     chip.require_vector_cores("an AscendC kernel for separate cube and vector cores")
     sizes = [getattr(chip, name) for name in BUFFERS]
-    return _native.Chip(chip.cube_cores, chip.vector_cores, sizes, chip.l2_bytes, chip.cycles_per_us)
+    cores = chip.cube_cores, chip.vector_cores
+    return _native.Chip(*cores, sizes, chip.l2_bytes, chip.cycles_per_us, chip.architecture.number)
 
 
 def request(launch: Launch, arguments: tuple[Argument, ...] | None = None) -> Any:

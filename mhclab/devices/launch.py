@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from mhclab.chips import Chip
+from mhclab.chips.architectures import Architecture
 
 Kind = Literal["vector", "cube", "mixed", "mixed_1_1"]
 HARMLESS_BYTE = 0x3C  # repeated, an ordinary small number in every type
@@ -35,6 +36,7 @@ class Kernel:
     single_kind: str = ""  # the mark, if its source says that it is only for vector cores, or only for cube cores
     of_project: bool = False  # whether it is an operator project's, for which two errors are only warnings
     library_calls: tuple[str, ...] = ()  # the high-level calls that it makes, which on the host are mhclab's own
+    architecture: Architecture | None = None  # that it was built for; None if this build serves any chip
 
     @property
     def caveat(self) -> str:
@@ -121,6 +123,15 @@ class Launch:
     chip: Chip  # the chip that the plan was made for
     checked: bool = True  # whether a kernel that is not trusted runs under the checker
     data_on_demand: bool = False  # whether the sim gives placeholders memory once the kernel looks at a value
+
+    def __post_init__(self) -> None:
+        built_for, real = self.kernel.architecture, self.chip.architecture
+        if built_for and built_for != real:
+            raise ValueError(
+                f"{self.kernel.name} is built for {built_for.name}, and {self.chip.name} runs {real.name} code: "
+                f'choose a device such as "cpu:{built_for.example_chip}" or "sim:{built_for.example_chip}", '
+                f'or compile it with chip="{real.example_chip}"'
+            )
 
     @property
     def restored(self) -> list[int]:

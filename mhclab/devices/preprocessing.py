@@ -1,4 +1,4 @@
-"""Running the preprocessor over a user's file, with the macros that the vendor's build for Atlas A2 defines."""
+"""Running the preprocessor over a user's file, with the macros that the vendor's build defines."""
 
 import re
 import shutil
@@ -6,10 +6,10 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
+from mhclab.chips.architectures import ATLAS_A2, Architecture
 from mhclab.devices.builds import BuildError, host_compiler
 from mhclab.files.temporary import temporary_folder
 
-A2_DEFINES = ("__CCE_AICORE__=220", "__NPU_ARCH__=2201", "__DAV_C220_VEC__", "__DAV_C220_CUBE__")
 _TOOLKIT_DEFINES = ("__CCE__=1", "ASC_DEVKIT_MAJOR=9", "ASC_DEVKIT_MINOR=1")
 # Each stands for itself, so that `#ifndef` finds it and it still stays in the text.
 _MARKS = "__aicore__ __global__ __host_aicore__ __gm__ __ubuf__ __BLOCK_LOCAL__ ASCEND_IS_AIC ASCEND_IS_AIV ASSERT"
@@ -34,7 +34,6 @@ TYPE_CODES = {
 # An #if reads an unknown name as 0. So it sees the number, and the text still shows the name.
 _TYPE_CODE = re.compile(r"\(\d+\+MHCLAB_CODE_(\w+)\)")
 _PREDEFINED = (
-    *A2_DEFINES,
     *_TOOLKIT_DEFINES,
     *(f"{mark}={mark}" for mark in _MARKS.split()),
     *(f"{name}=({number}+MHCLAB_CODE_{name})" for name, number in TYPE_CODES.items()),
@@ -48,6 +47,7 @@ def preprocess(
     includes: Sequence[Path] = (),
     options: Sequence[str] = ("-P",),
     strict: bool = False,
+    architecture: Architecture = ATLAS_A2,
 ) -> str:
     """Headers that are not the user's own read as empty, so that the vendor's marks stay in the text.
 
@@ -56,7 +56,8 @@ def preprocess(
     command = [*host_compiler(), "-x", "c++", "-std=c++17", "-nostdinc", "-Wundef"]
     if shutil.which(command[0]) is None:
         raise BuildError(f"cannot read {source.name}: the C++ compiler {command[0]} is not installed, or not on PATH")
-    command += [*(f"-D{define}" for define in (*_PREDEFINED, *defines)), *(f"-I{path.resolve()}" for path in includes)]
+    predefined = (*architecture.macros, architecture.vector_macro, architecture.cube_macro, *_PREDEFINED)
+    command += [*(f"-D{define}" for define in (*predefined, *defines)), *(f"-I{path.resolve()}" for path in includes)]
     if any(define.startswith("TILING_KEY_VAR=") for define in defines):  # an operator's build
         command += [f"-D{mark}={mark}" for mark in _TILING_MARKS.split()]
     command += [option for option in options if option.startswith("-U")]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from mhclab.chips.architectures import ATLAS_A2, Architecture
 from mhclab.cxx import closing, spelled, split, words
 from mhclab.devices.launch import Kind
 from mhclab.devices.preprocessing import preprocess
@@ -59,9 +60,11 @@ class Signature:
         return f"{self.namespace}::{self.name}" if self.namespace else self.name
 
 
-def read(source: Path, defines: Sequence[str] = (), includes: Sequence[Path] = ()) -> list[Signature]:
-    """The kernels of a file as an A2 build sees it: with its macros, conditions and own headers resolved."""
-    return parse(preprocess(source, defines, includes))
+def read(
+    source: Path, defines: Sequence[str] = (), includes: Sequence[Path] = (), architecture: Architecture = ATLAS_A2
+) -> list[Signature]:
+    """The kernels of a file as a build sees it: with its macros, conditions and own headers resolved."""
+    return parse(preprocess(source, defines, includes, architecture=architecture))
 
 
 def parse(text: str | list[str]) -> list[Signature]:

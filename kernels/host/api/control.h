@@ -49,10 +49,10 @@ int64_t GetCtrlSpr() {
     return mhclab::settings().control << (63 - last) >> (63 - last + first);
 }
 
-// To the vendor's default, which is 0.
+// To the vendor's default.
 template <int8_t first, int8_t last>
 void ResetCtrlSpr() {
-    SetCtrlSpr<first, last>(0);
+    SetCtrlSpr<first, last>(mhclab::kCompiledFor.default_control >> first);
 }
 
 }  // namespace AscendC

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../instructions.h"
+#include "../lacking.h"
 
 #define __aicore__
 #define __global__
@@ -36,9 +37,6 @@
 
 #ifndef __CCE_AICORE__
 #define __CCE_AICORE__ 220
-#endif
-#ifndef __NPU_ARCH__
-#define __NPU_ARCH__ 2201
 #endif
 
 // The kernel's type is read from its source before it is launched.

@@ -94,6 +94,7 @@ void Core::run_block(const Identity& block) {
     chain.discard();
     mask = {};
     settings = {};
+    settings.control |= architecture().default_control;
     tpipe.open = nullptr;
     tpipe.used = {};
     tpipe.ub_end = 0;
