@@ -8,7 +8,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from mhclab import arguments
+from mhclab import arguments, devices
+from mhclab.chips import ChipSpec
 from mhclab.operators import RULES
 from mhclab.operators.operator import Operator
 from mhclab.rules.rule import Rule, named
@@ -20,25 +21,44 @@ def names() -> tuple[str, ...]:
     return tuple(sorted(RULES))
 
 
-def get(op: Any) -> Operator:
-    """An operator, from itself, a built-in one's name, rule or function, FILE.py:NAME, or a project's FOLDER[:NAME]."""
+def get(op: Any, chip: ChipSpec = None) -> Operator:
+    """An operator, from itself, a built-in one's name, rule or function, FILE.py:NAME, or a project's FOLDER[:NAME].
+
+    A project is built for `chip`.
+    """
     if isinstance(op, Operator):
-        return op
+        return op.for_chip(chip)
     op = os.fspath(op) if isinstance(op, os.PathLike) else op
     name = op if isinstance(op, str) else getattr(op, "name", None) or getattr(op, "__name__", op)
     if isinstance(name, str) and _is_file(name):
-        return _defined_in(name)
+        return _defined_in(name).for_chip(chip)
     if isinstance(op, str) and _is_folder(op):
         folder, chosen = project_address(op)
-        return import_module("mhclab").load_operator(folder, name=chosen)
+        return import_module("mhclab").load_operator(folder, name=chosen, chip=chip)
     return import_module(f"mhclab.operators.{arguments.choice('op', name, names())}.operator").OPERATOR
 
 
-def rule_of(given: Any) -> Rule:
+def for_device(op: Any, device: Any, chip: ChipSpec) -> tuple[Operator, ChipSpec]:
+    """The operator for the chip that these arguments name, and the `chip=` for the device, or for a list of devices.
+
+    If they name none, a project brings its own.
+    """
+    address = os.fspath(op) if isinstance(op, os.PathLike) else op
+    is_project = isinstance(address, str) and not _is_file(address) and _is_folder(address)
+    if not is_project and (op := get(op)).rule.default_chip is None:
+        return op, chip
+    first = device[0] if isinstance(device, list | tuple) and device else device
+    if chip is None and devices.names_a_chip(first):
+        return get(op, devices.get(first).chip), None
+    op = get(op, chip)
+    return op, op.rule.default_chip if chip is None else chip
+
+
+def rule_of(given: Any, chip: ChipSpec = None) -> Rule:
     """The rule of anything that `get` takes; or a rule itself, or a part of a built-in one as RULE.PART."""
     if isinstance(given, str) and not (_is_file(given) or _is_folder(given)):
         return named(given.replace("-", "_"))
-    return given if isinstance(given, Rule) else get(given).rule
+    return given.for_chip(chip) if isinstance(given, Rule) else get(given, chip).rule
 
 
 def project_address(address: str) -> tuple[Path, str | None]:

@@ -262,7 +262,8 @@ def profile(
 
     Instructions shorter than 1/`detail` of the whole time are merged into one event.
     """
-    operator, sim = ops.get(op), devices.get(device or "sim", chip)
+    operator, chip = ops.for_device(op, device or "sim", chip)
+    sim = devices.get(device or "sim", chip)
     if not isinstance(sim, Sim):
         raise ValueError(f"device must be a sim, not {sim.name}: only the model sees inside a kernel")
     if not (shape is None or hasattr(shape, "keys")):

@@ -42,7 +42,7 @@ def command(
     mhclab explain matmul m=1024 n=576 k=6144 layout_b=col
     mhclab explain mhc_post batch=1 seq=4096 dim=7168 streams=4 --chip 910b4
     """
-    rule = ops.rule_of(name)
+    rule = ops.rule_of(name, chip)
     arguments = settings(shape, rule.arguments)
     for option in arguments.keys() & {"chip", "constants", "force"}:
         raise ValueError(f"{option} is an option: write --{option} {arguments[option]}")

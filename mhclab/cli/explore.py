@@ -29,7 +29,7 @@ def command(
 
     from mhclab import chips, ops
 
-    op = ops.get(name)
+    op = ops.get(name, chip)
     shape, plan = shared.shape_and_plan(op, words, ())
     constants = shared.constants_of(op, constants_file, changes)
     chips.chip(chip)

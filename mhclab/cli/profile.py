@@ -32,7 +32,7 @@ def command(
         raise FileExistsError(f"{out} exists already: name another file, or remove it")
     if out and out.suffix.lower() not in (".png", ".svg", ".json"):
         raise ValueError(f"--out must be a .png, .svg or .json file, not {out}")
-    op = ops.get(name)
+    op, _ = ops.for_device(name, options["device"] or "sim", options["chip"])
     shape, plan = shared.shape_and_plan(op, words, force)
     profile = profiling.profile(
         op, shape, constants=shared.constants_of(op, constants_file, changes), **options, **plan

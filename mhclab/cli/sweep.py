@@ -34,7 +34,7 @@ def command(
     from mhclab import ops, sweeps
 
     shared.require_new_table(out)
-    op = ops.get(name)
+    op, _ = ops.for_device(name, options["device"], options["chip"])
     listed, variants = shared.shapes_and_plans(op, words, shapes, force)
     options["check"] = {"yes": True, "true": True, "no": False, "false": False}.get(check.lower(), check)
     table = sweeps.sweep(op, listed, variants, constants=shared.constants_of(op, constants_file, changes), **options)

@@ -33,7 +33,7 @@ def command(
     from mhclab.studies.tuning.result import tuned_table
 
     shared.require_new_table(out)
-    op = ops.get(name)
+    op, _ = ops.for_device(name, options["device"], options["chip"])
     listed, plans = shared.shapes_and_plans(op, words, shapes, candidates)
     options |= {"candidates": plans, "constants": shared.constants_of(op, constants_file, changes)}
     if len(listed) > 1:

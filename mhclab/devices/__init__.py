@@ -11,7 +11,7 @@ from mhclab.devices.host import stopped_by
 from mhclab.devices.sim import Sim
 from mhclab.devices.timing import Timing
 
-__all__ = ["Cpu", "Device", "DeviceSpec", "Sim", "Timing", "get", "stopped_by", "times_the_chip"]
+__all__ = ["Cpu", "Device", "DeviceSpec", "Sim", "Timing", "get", "names_a_chip", "stopped_by", "times_the_chip"]
 
 DeviceSpec = Device | str | None
 
@@ -42,6 +42,13 @@ def get(spec: DeviceSpec = None, chip: chips.ChipSpec = None, default: Literal["
     if not (at and timing.lower().endswith(".toml")):
         name, timing = detail, ""
     return _on_chip(Sim(name or chip, timing or None), chip)
+
+
+def names_a_chip(spec: DeviceSpec) -> bool:
+    """False for "cpu" and "sim", which take their chip from another argument."""
+    if spec is None:
+        return _has_card()
+    return not (isinstance(spec, str) and spec.strip().rstrip(":").lower() in ("cpu", "sim"))
 
 
 def times_the_chip(name: object) -> bool:

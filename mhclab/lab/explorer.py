@@ -40,11 +40,12 @@ def explore(
     if isinstance(rule, str) and rule.partition(".")[0] in ops.names() and ".py" not in rule:
         rule = ops.rule_of(rule)
     if isinstance(rule, Rule):
+        rule = rule.for_chip(chip)
         op = ops.get(rule.name.partition(".")[0]) if rule.built_in else getattr(rule, "operator", None)
     else:
-        rule = (op := ops.get(rule)).rule
+        rule = (op := ops.get(rule, chip)).rule
     kind = ProjectExplorer if isinstance(op, ProjectOperator) else Explorer
-    return kind(op, rule, chips.chip(chip), rule.resolve(constants), force or {}, shape)
+    return kind(op, rule, chips.chip(chip or rule.default_chip), rule.resolve(constants), force or {}, shape)
 
 
 class Explorer(widgets.HBox):

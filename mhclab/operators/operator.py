@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from mhclab.chips import Chip
+from mhclab.chips import Chip, ChipSpec
 from mhclab.errors import DoesNotFit
 from mhclab.rules import Constant, Constants, Decision, Rule, round_up
 
@@ -139,6 +139,10 @@ class Operator:
     @property
     def constants(self) -> Any:
         return self.rule.constants
+
+    def for_chip(self, chip: ChipSpec) -> "Operator":
+        """The operator as it is built for a chip. Only a project has other code and constants for each."""
+        return self
 
     def runs_on(self, chip: Chip) -> bool:
         return not self.architectures or chip.arch in (0, *self.architectures)  # 0 is a chip that does not say

@@ -63,6 +63,7 @@ class Rule:
     slowing_hazards: Sequence[str] = ("idle_cores",)  # the codes of hazards that cost time and nothing else
     minor_fields: Sequence[str] = ()  # those that can be forced, and that the headline leaves out
     decision_type = Decision
+    default_chip: chips.Chip | None = None  # of a rule that has other code for each architecture
 
     def __init__(self) -> None:
         self.built_in = type(self).__module__.startswith("mhclab.operators.")
@@ -80,6 +81,10 @@ class Rule:
         self._encoders = {p.name: p.encode for p in self.parameters}
         self._required = {p.name for p in self.parameters if p.default is REQUIRED}
         self._nothing_forced = Forced(self.plan_fields, {})
+
+    def for_chip(self, chip: chips.ChipSpec) -> "Rule":
+        """The rule that decides for a chip. Only a project has several."""
+        return self
 
     def hazards(self, decision: Decision) -> Iterable[Hazard]:
         return ()

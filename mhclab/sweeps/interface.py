@@ -133,7 +133,7 @@ def _drawn_rows(
 ) -> Iterator[list[Row]]:
     """The rows of each draw. Timing parameters cannot change an output, so the first sweep's checks hold for all."""
     spec = request.device[0] if isinstance(request.device, list | tuple) else request.device
-    sim = cast(devices.Sim, devices.get(cast(DeviceSpec, spec) or "sim", request.chip))
+    sim = cast(devices.Sim, devices.get(cast(DeviceSpec, spec) or "sim", first.setup.target.chip))
     checked = {(row.position, row.variant.label): row.point for rows in first.rows.values() for row in rows}
     request = request._replace(op=first.setup.op, shapes=table, constants=first.setup.constants, check=False)
     for timing in sim.timing.draws(draws, request.seed):
@@ -170,7 +170,9 @@ def _session(given: _Request, like: Session | None = None) -> Iterator[tuple[Ses
 
     `like` is a session whose shapes and variants this one repeats.
     """
-    op = ops.get(given.op)
+    # A cluster's cards are not this machine's, so until it answers only `chip` can name theirs.
+    is_remote = given.scheduler is not None and (given.device is None or "npu" in str(given.device))
+    op, chip = (ops.get(given.op, given.chip), given.chip) if is_remote else ops.for_device(given.op, given.device, given.chip)
     table = cast(pd.DataFrame, given.shapes) if like else shape_table(given.shapes, op)
     shapes = like.shapes if like else shape_arguments(table, op)
     variants = like.variants if like else variant_lists(given.variants, shapes, op)
@@ -184,14 +186,14 @@ def _session(given: _Request, like: Session | None = None) -> Iterator[tuple[Ses
     with ExitStack() as stack:
         workers: Workers
         if given.scheduler is None:
-            workers = LocalWorkers(given.device, given.chip, given.isolate)
+            workers = LocalWorkers(given.device, chip, given.isolate)
         else:
             from mhclab.sweeps.cluster import Cluster
 
-            workers = Cluster(given.scheduler, given.device, given.chip, given.isolate)
+            workers = Cluster(given.scheduler, given.device, chip, given.isolate)
         stack.enter_context(closing(workers))
         sampling = Sampling(precision, max_samples, workers.target.exact)
-        setup = Setup(op, workers.target, cache, constants, sampling, timeout, seed)
+        setup = Setup(op.for_chip(workers.target.chip), workers.target, cache, constants, sampling, timeout, seed)
         recorder = None if given.store is None else stack.enter_context(closing(Recorder(given.store, setup)))
         yield Session(setup, shapes, variants, workers, recorder, limit, time_limit), table
 

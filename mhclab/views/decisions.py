@@ -34,7 +34,8 @@ def decision_map(
 
     `shape` gives the other arguments. A list for `x` or `y` sets that axis's values; a number for each is marked.
     """
-    plane = Plane(ops.rule_of(rule), x, y, field, shape, chip, constants)
+    rule = ops.rule_of(rule, chip)
+    plane = Plane(rule, x, y, field, shape, chip or rule.default_chip, constants)
     ax = plane.draw(ax)
     plane.mark(ax)
     fixed = [f"{name} {value}" for name, value in shape.items() if name not in (x, y) and value]

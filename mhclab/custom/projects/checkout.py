@@ -12,15 +12,13 @@ from functools import cached_property
 from pathlib import Path
 
 from mhclab import paths
+from mhclab.custom.projects.targets import A2, Target
 
 INTERFACE = paths.KERNELS / "host" / "tiling"
 SOURCE_SUFFIXES = (".cpp", ".cc", ".cxx")
 MOST_FILES = 300_000
 _CODE_SUFFIXES = (*SOURCE_SUFFIXES, ".h", ".hpp", ".hh", ".inc", ".inl", ".tcc", ".cuh")
 _NO_PART_OF_A_BUILD = {"tests", "test", "ut", "st", "docs", "build", "build_out", "output", "node_modules"}
-_OTHER_CHIP = re.compile(
-    r"(?<![a-z0-9])(arch(20|31|3[5-9]|[4-9]\d)|v35|regbase|apt|kirin[x\d]*|(ascend)?(950|910_95|310[pb]?))(?![a-z0-9])"
-)
 # CANN's headers. mhclab's interface stands for them, whatever files of the same names a checkout holds.
 _VENDORS = re.compile(
     r"(exe_graph|graph|platform|tiling/platform|lib|adv_api|basic_api|kernel_tiling|acl|aclnn|opdev|toolchain|base)/.*"
@@ -35,11 +33,6 @@ _INCLUDED_ONLY_WHEN_NAMED = {
 }
 # What the operator repositories keep in common/, for a project that was copied out of one.
 _COMMON = re.compile(r"(.*/)?(tiling_(base|templates_registry|util|key)|error_(util|log)|ops_(err|error|log))\.h")
-
-
-def is_for_another_chip(path: Path, folder: Path) -> bool:
-    """Whether the path, from where it leaves the operator's folder, names another architecture than A2's."""
-    return bool(_OTHER_CHIP.search(os.path.relpath(path, folder).lower()))
 
 
 def is_known_header(name: str) -> bool:
@@ -74,13 +67,16 @@ def root_of(folder: Path) -> Path:
 
 
 class Checkout:
-    def __init__(self, folder: Path, root: Path, includes: Sequence[Path] = ()) -> None:
-        self.folder, self.root, self.includes = folder, root, tuple(includes)
+    def __init__(self, folder: Path, root: Path, includes: Sequence[Path] = (), target: Target = A2) -> None:
+        self.folder, self.root, self.includes, self.target = folder, root, tuple(includes), target
         self._own = _by_name(_walk(folder))
 
     @cached_property
     def _all(self) -> dict[str, list[str]]:
         return _by_name(_walk(self.root))
+
+    def is_for_another_chip(self, path: Path) -> bool:
+        return self.target.excludes(path, self.folder)
 
     def sources(self) -> list[Path]:
         return [
@@ -94,7 +90,7 @@ class Checkout:
         """The file that an #include means. None for a header of CANN's or of the system's, or one that is missing."""
         found = self._header(name, includer, quoted)
         # A later chip's kernel, stated in ATVOSS, is often included by the file that holds A2's tiling too.
-        is_unusable = found and is_for_another_chip(found, self.folder) and b"atvoss/util/" in found.read_bytes()
+        is_unusable = found and self.is_for_another_chip(found) and b"atvoss/util/" in found.read_bytes()
         return None if is_unusable and "op_kernel" in Path(found or "").parts else found
 
     def _header(self, name: str, includer: Path, quoted: bool) -> Path | None:
@@ -119,7 +115,7 @@ class Checkout:
             return (
                 ("op_kernel" in path.parts) != ("op_kernel" in includer.parts)
                 and ("op_host" in path.parts or "op_kernel" in path.parts),
-                is_for_another_chip(path, self.folder) and not is_for_another_chip(includer, self.folder),
+                self.is_for_another_chip(path) and not self.is_for_another_chip(includer),
                 self._belongs_to_another_operator(path, includer, folders),
                 not name.startswith(".") and not str(path).endswith(f"/{name}"),
                 -len(os.path.commonpath([path, includer])),

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from mhclab.custom.projects.checkout import INTERFACE
+from mhclab.custom.projects.targets import Target
 from mhclab.dtypes import spelled
 
 _OPTIONAL, _DYNAMIC = 1, 3
 _FOLLOWS_TYPE, _FOLLOWS_FORMAT, _FOLLOWS_SHAPE = (0, 1), (0, 2), (0, 3)
-A2_CONFIGS = ("ascend910b", "ascend910_93")
 
 
 def _enumerations() -> tuple[list[tuple[str, str, str]], list[str]]:
@@ -64,6 +64,7 @@ class Definition:
     kernel_file: str  # without its suffix. Empty, like the next, unless the definition states it
     kernel_function: str
     infers_shapes: bool
+    configs: tuple[str, ...]  # all the chips that it lists
 
     @cached_property
     def input_names(self) -> frozenset[str]:
@@ -91,11 +92,11 @@ def snake_case(name: str) -> str:
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
 
 
-def read(described: Mapping[str, Any]) -> Definition:
-    """From what the host program says of one operator, as it is configured for A2."""
+def read(described: Mapping[str, Any], target: Target) -> Definition:
+    """From what the host program says of one operator, as it is configured for an architecture."""
     stated = described["definition"]
     configs = {config["soc"]: config for config in stated["configs"]}
-    config: Mapping[str, Any] = next((configs[soc] for soc in A2_CONFIGS if soc in configs), {})
+    config: Mapping[str, Any] = next((configs[soc] for soc in target.configs if soc in configs), {})
     inputs, outputs = (_overridden(stated[side], config.get(side, ())) for side in ("inputs", "outputs"))
     for position in described["value_dependent"]:
         if position < len(inputs):
@@ -112,6 +113,7 @@ def read(described: Mapping[str, Any]) -> Definition:
         config.get("kernel_file", ""),
         config.get("kernel_function", ""),
         described["infers_shapes"],
+        tuple(configs),
     )
 
 

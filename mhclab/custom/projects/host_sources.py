@@ -8,7 +8,7 @@ from pathlib import Path
 from mhclab import cxx
 from mhclab.custom.diagnostics import CompileError
 from mhclab.custom.projects import host_build
-from mhclab.custom.projects.checkout import SOURCE_SUFFIXES, Checkout, code_files, is_for_another_chip, operator_folder
+from mhclab.custom.projects.checkout import SOURCE_SUFFIXES, Checkout, code_files, operator_folder
 from mhclab.custom.projects.files import Files
 
 MOST_SOURCES = 200
@@ -30,7 +30,9 @@ class HostSources:
         self.lacking: dict[str, str] = {}
         self._texts: dict[Path, str] = {}
         in_folder = [path.resolve() for path in _host_files(self.folder)]
-        self.for_other_chips = [path for path in in_folder if is_for_another_chip(path, self.folder)]
+        self.for_other_chips = [path for path in in_folder if checkout.is_for_another_chip(path)]
+        # Where two files register a function, the later one's counts.
+        in_folder.sort(key=lambda path: checkout.target.owns(path, self.folder))
         self.add([path for path in in_folder if path not in self.for_other_chips], needed=True)
 
     def add(self, sources: Sequence[Path], needed: bool) -> bool:
@@ -79,7 +81,7 @@ class HostSources:
         if has_tiling and infers_shapes and not related:
             return False
         unused = (path for path in self._candidates if path not in self.objects)
-        elsewhere = [path for path in unused if not is_for_another_chip(path, self.folder)]
+        elsewhere = [path for path in unused if not self.checkout.is_for_another_chip(path)]
         near = [path for path in elsewhere if operator_folder(path) in related]
 
         def registering(macros: str, sources: Sequence[Path]) -> list[Path]:

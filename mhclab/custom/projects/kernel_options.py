@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from mhclab import cxx
 from mhclab.custom.projects.checkout import Checkout
-from mhclab.custom.projects.definition import A2_CONFIGS, Definition
+from mhclab.custom.projects.definition import Definition
+from mhclab.custom.projects.targets import Target
 
 _OPTIONS_CALL = re.compile(
     r"\b(?:add_ops_compile_options|npu_op_kernel_options|add_kernel_sources)\s*\(([^()]*)\)", re.I
@@ -26,8 +27,9 @@ class KernelOptions(NamedTuple):
 def kernel_options(checkout: Checkout, definition: Definition) -> KernelOptions:
     lists = [checkout.folder / part / "CMakeLists.txt" for part in ("", "op_host", "op_kernel")]
     table = checkout.root / "scripts" / "kernel" / "binary_config" / "ascendc_config.json"
-    stated = [text for path in lists if path.is_file() for text in _in_cmake(cxx.read(path), definition.type)]
-    text = " ".join([*(_in_table(table, definition.type) if table.is_file() else ()), *stated])
+    target = checkout.target
+    stated = [text for path in lists if path.is_file() for text in _in_cmake(cxx.read(path), definition.type, target)]
+    text = " ".join([*(_in_table(table, definition.type, target) if table.is_file() else ()), *stated])
     switches = re.findall(r"(?i)(?:cce-)?auto[-_]sync[= ]\s*(\w+)", text)
     defines = re.findall(r"(?<!\S)\"?-D([A-Za-z_]\w*(?:=[\w.+-]*)?)(?![^\s\"])", text)
     # The repository's own build says so for every kernel that it compiles ahead of time.
@@ -38,19 +40,15 @@ def kernel_options(checkout: Checkout, definition: Definition) -> KernelOptions:
     return KernelOptions(auto_sync, tuple(dict.fromkeys(defines)), (*lists, table, *shared))
 
 
-def _is_a2(chips: list[str]) -> bool:
-    return any(chip.lower().startswith(A2_CONFIGS) for chip in chips)
-
-
-def _in_cmake(text: str, operator_type: str) -> Iterator[str]:
-    """The calls that set options for this operator on A2, outside the branches for other chips."""
+def _in_cmake(text: str, operator_type: str, target: Target) -> Iterator[str]:
+    """The calls that set options for this operator and target, outside the branches for other chips."""
     branches: list[tuple[bool, bool]] = []  # for each open `if`: whether this branch is for other chips, and the next
     pieces = re.split(r"(?im)^\s*(if|elseif|else|endif)\s*\((.*)\)", re.sub(r"#.*", "", text))
     for word, condition, body in zip(["", *pieces[1::3]], ["", *pieces[2::3]], pieces[::3], strict=True):
         rest_is_skipped = branches.pop()[1] if word.lower() in ("elseif", "else", "endif") and branches else False
         if word.lower() in ("if", "elseif", "else"):
             chips = _CHIP.findall(condition)
-            holds = _is_a2(chips) != bool(re.match(r"\s*NOT\b", condition))
+            holds = target.is_among(chips) != bool(re.match(r"\s*NOT\b", condition))
             branches.append(
                 (rest_is_skipped or (bool(chips) and not holds), rest_is_skipped or (bool(chips) and holds))
             )
@@ -58,18 +56,18 @@ def _in_cmake(text: str, operator_type: str) -> Iterator[str]:
             named = re.search(r"(?:^\s*(?=[A-Z][a-z])|\bOP_(?:NAME|TYPE)\s+)\"?(\w+)", call)
             chips = _CHIP.findall(call.partition("OPTIONS")[0])
             is_this_operator = not named or named[1].replace("_", "").lower() in ("all", operator_type.lower())
-            if is_this_operator and (not chips or _is_a2(chips)):
+            if is_this_operator and (not chips or target.is_among(chips)):
                 yield " ".join(call.split())
 
 
-def _in_table(table: Path, operator_type: str) -> Iterator[str]:
+def _in_table(table: Path, operator_type: str, target: Target) -> Iterator[str]:
     """ops-nn keeps the options of all its operators in one file. A setting is one value, or one for each chip."""
 
-    def for_a2(setting: object) -> object:
-        return setting.get(A2_CONFIGS[0]) if isinstance(setting, dict) else setting
+    def for_target(setting: object) -> object:
+        return setting.get(target.configs[0]) if isinstance(setting, dict) else setting
 
     for entry in json.loads(table.read_bytes()):
-        if entry.get("name") == operator_type and _is_a2(entry.get("compute_units", A2_CONFIGS)):
-            if (auto_sync := for_a2(entry.get("auto_sync"))) is not None:
+        if entry.get("name") == operator_type and target.is_among(entry.get("compute_units", target.configs)):
+            if (auto_sync := for_target(entry.get("auto_sync"))) is not None:
                 yield f"auto-sync={auto_sync}"
-            yield from for_a2(entry.get("compile_options")) or ()  # type: ignore[misc]
+            yield from for_target(entry.get("compile_options")) or ()  # type: ignore[misc]

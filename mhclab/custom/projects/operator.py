@@ -14,6 +14,7 @@ from mhclab.custom.projects import calling, project, small_inputs
 from mhclab.custom.projects.case import ProjectCase
 from mhclab.custom.projects.constants import tied_names, values_to_try
 from mhclab.custom.projects.rule import ProjectRule, rule_of
+from mhclab.custom.projects.targets import target_of
 from mhclab.custom.source import Defines, define_list
 from mhclab.operators.operator import Force, Operator, Values
 from mhclab.rules import Constants, ConstantsSpec, Decision
@@ -37,6 +38,11 @@ class ProjectOperator(Operator):
         project = self.rule.project
         return f"{self.folder}:{project.definition.type}" if project.has_other_operators else str(self.folder)
 
+    def for_chip(self, chip: chips.ChipSpec) -> "ProjectOperator":
+        """The same operator as it is built for a chip: with that architecture's kernel, tiling and constants."""
+        rule = self.rule.for_chip(chip)
+        return self if rule is self.rule else _operator(rule)
+
     def __call__(
         self,
         /,
@@ -52,12 +58,14 @@ class ProjectOperator(Operator):
 
         Returns the output, or a tuple of several.
         """
-        chosen = devices.get(device, chip)
-        return calling.call(self.rule, inputs, attributes, chosen, constants, check=check, timeout=timeout)
+        chosen = devices.get(device, chip if chip is not None or devices.names_a_chip(device) else self.rule.default_chip)
+        rule = self.rule.for_chip(chosen.chip)
+        return calling.call(rule, inputs, attributes, chosen, constants, check=check, timeout=timeout)
 
     def tied(self, *names: str) -> "ProjectOperator":
         """The same operator, in which every bare number with the value of one of these constants follows it."""
-        return _operator(self.rule.project, tied_names([*self.rule.tied, *names], self.rule.project))
+        tied = tied_names([*self.rule.tied, *names], self.rule.project)
+        return _operator(rule_of(self.rule.project, tied, self.rule.default_chip))
 
     def rewritten(self, constants: ConstantsSpec) -> dict[Path, tuple[str, str]]:
         """The old and the new text of each file that these constants change. Nothing is written."""
@@ -69,7 +77,8 @@ class ProjectOperator(Operator):
         """For each constant that may be tuned, on how many shapes another value changes the plan or the kernel."""
         from mhclab.custom.projects.effects import constant_effects
 
-        return constant_effects(self.rule, self._rows(shapes), chips.chip(chip), names)
+        rule = self.rule.for_chip(chip)
+        return constant_effects(rule, self._rows(shapes), rule.default_chip, names)
 
     def idle_constants(self, shapes: "pd.DataFrame", names: Sequence[str], chip: chips.Chip) -> list[str]:
         effects = self.constant_effects(shapes, chip, names)
@@ -81,7 +90,8 @@ class ProjectOperator(Operator):
         """Shapes near these that the tiling accepts, with sizes that are not round."""
         from mhclab.custom.projects.nearby_shapes import made_up_shapes
 
-        return made_up_shapes(self.rule, self._rows(shapes), count, rng, chips.chip(chip))
+        rule = self.rule.for_chip(chip)
+        return made_up_shapes(rule, self._rows(shapes), count, rng, rule.default_chip)
 
     def boundary_shapes(
         self, shapes: Any, constants: ConstantsSpec, count: int, chip: chips.ChipSpec = None
@@ -89,13 +99,15 @@ class ProjectOperator(Operator):
         """Shapes near these on either side of each boundary that these constants move, before and after the move."""
         from mhclab.custom.projects.nearby_shapes import boundary_shapes
 
-        return boundary_shapes(self.rule, self._rows(shapes), self.rule.resolve(constants), count, chips.chip(chip))
+        rule = self.rule.for_chip(chip)
+        return boundary_shapes(rule, self._rows(shapes), rule.resolve(constants), count, rule.default_chip)
 
     def other_kinds(self, shapes: Any, chip: chips.ChipSpec = None) -> "pd.DataFrame":
         """These shapes in each dtype of the first input, and with and without each optional input."""
         from mhclab.custom.projects.nearby_shapes import other_kinds
 
-        return other_kinds(self.rule, self._rows(shapes) if len(shapes) else [], chips.chip(chip))
+        rule = self.rule.for_chip(chip)
+        return other_kinds(rule, self._rows(shapes) if len(shapes) else [], rule.default_chip)
 
     def _rows(self, shapes: Any) -> list[dict[str, Any]]:
         from mhclab.sweeps.inputs import shape_arguments, shape_table
@@ -124,23 +136,24 @@ def _under_other_constants(decision: Decision) -> Iterator[Force]:
             )
 
 
-def _operator(loaded: project.Project, tied: tuple[str, ...]) -> ProjectOperator:
-    rule = rule_of(loaded, tied)
+def _operator(rule: ProjectRule) -> ProjectOperator:
     operator = ProjectOperator(
         rule,
         partial(ProjectCase, rule),
         candidates=_under_other_constants,
         values=_each_alone,
-        checkout=loaded.root,
+        checkout=rule.project.root,
         exceptions=[name for name in [small_inputs.NAME] if name in rule.constants],
     )
-    type(rule.constants).find_effects = staticmethod(operator.constant_effects)
+    if rule is type(rule.constants).owner or not hasattr(rule.constants, "find_effects"):
+        type(rule.constants).find_effects = staticmethod(operator.constant_effects)
     return operator
 
 
 def load_operator(
     folder: PathLike,
     *,
+    chip: chips.ChipSpec = None,
     name: str | None = None,
     root: PathLike | None = None,
     includes: PathLike | Sequence[PathLike] = (),
@@ -151,6 +164,7 @@ def load_operator(
     """Load an operator project in CANN's layout: a folder with op_host/ and op_kernel/. It is only read.
 
     Args:
+        chip: the one that it is for when a call names none. By default an A2, or a 950PR if it has no kernel for A2.
         name: which operator, if the project defines several.
         root: where to look for headers and sources outside the folder. By default, its git repository.
         includes: more folders with headers, such as a library that the project's build would download.
@@ -166,10 +180,12 @@ def load_operator(
     folders = [
         _folder("includes", each) for each in ([includes] if isinstance(includes, str | os.PathLike) else includes)
     ]
-    loaded = project.load(path, name, _folder("root", root) if root else None, folders, define_list(defines))
-    if auto_sync is not None:
-        loaded = loaded.with_auto_sync(arguments.flag("auto_sync", auto_sync))
-    return _operator(loaded, tied_names(tie, loaded))
+    auto_sync = None if auto_sync is None else arguments.flag("auto_sync", auto_sync)
+    top = _folder("root", root) if root else None
+    chosen = None if chip is None else chips.chip(chip)
+    request = project.Request(path, name, top, tuple(folders), define_list(defines), auto_sync)
+    loaded = project.load(request, chosen and target_of(chosen))
+    return _operator(rule_of(loaded, tied_names(tie, loaded), chosen))
 
 
 def _folder(argument: str, given: PathLike) -> Path:

@@ -10,29 +10,38 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from mhclab import arguments, cxx, paths
 from mhclab.custom.diagnostics import CompileError, quoted
 from mhclab.custom.projects import definition, host_build, host_process
-from mhclab.custom.projects.checkout import (
-    INTERFACE,
-    SOURCE_SUFFIXES,
-    Checkout,
-    code_files,
-    is_for_another_chip,
-    root_of,
-)
+from mhclab.custom.projects.checkout import INTERFACE, SOURCE_SUFFIXES, Checkout, code_files, root_of
 from mhclab.custom.projects.definition import Definition
 from mhclab.custom.projects.files import Edits, Files
 from mhclab.custom.projects.host_sources import HostSources, failures_in_words
 from mhclab.custom.projects.kernel_options import KernelOptions, kernel_options
 from mhclab.custom.projects.structs import Structs
+from mhclab.custom.projects.targets import A2, ASCEND_950, TARGETS, NoCodeForChip, Target
 from mhclab.devices import builds
+
+
+class Request(NamedTuple):
+    """The arguments of `load_operator` that hold for every chip."""
+
+    folder: Path
+    name: str | None
+    root: Path | None
+    includes: tuple[Path, ...]
+    defines: tuple[str, ...]
+    auto_sync: bool | None
 
 
 @dataclass(frozen=True, eq=False)
 class Project:
+    """As it is built for one architecture."""
+
+    request: Request
+    target: Target
     folder: Path
     root: Path  # of its checkout
     digest: str
@@ -61,26 +70,32 @@ class Project:
         folder, own = self.folder.name, self.definition.snake_name
         return folder if folder.replace("_", "") == own.replace("_", "") else own
 
-    def with_auto_sync(self, auto_sync: bool) -> "Project":
-        options = self.kernel_options._replace(auto_sync=auto_sync)
-        return replace(self, kernel_options=options, digest=builds.digest(self.digest, auto_sync))
+    @property
+    def other_targets(self) -> list[Target]:
+        """The other architectures that its definition lists."""
+        return [each for each in TARGETS if each != self.target and each.is_among(self.definition.configs)]
+
+    def for_target(self, target: Target) -> "Project":
+        """The same operator, loaded from its folder for another architecture."""
+        _require_listed(self.definition.type, self.definition.configs, target, self.has_code_for_other_chips)
+        return load(self.request._replace(name=self.definition.type), target)
 
     @cached_property
     def host_files(self) -> list[Path]:
-        return users_files(self.files, self.host_sources, self.folder)
+        return users_files(self.files, self.host_sources, self.folder, self.target)
 
     @cached_property
     def kernel_files(self) -> list[Path]:
-        return users_files(self.files, filter(None, [self.kernel_source]), self.folder)
+        return users_files(self.files, filter(None, [self.kernel_source]), self.folder, self.target)
 
 
-def users_files(files: Files, sources: Iterable[Path], folder: Path) -> list[Path]:
-    """What these sources read of the checkout, on A2."""
+def users_files(files: Files, sources: Iterable[Path], folder: Path, target: Target) -> list[Path]:
+    """What these sources read of the checkout, without the files of other architectures."""
     sources = list(sources)
     sources = (
-        [path for path in sources if not is_for_another_chip(path, folder)]
+        [path for path in sources if not target.excludes(path, folder)]
         if any(
-            not is_for_another_chip(path, folder) and "SetBlockDim" in files[path].text
+            not target.excludes(path, folder) and "SetBlockDim" in files[path].text
             for path in files.closure(sources)
         )
         else sources
@@ -88,24 +103,40 @@ def users_files(files: Files, sources: Iterable[Path], folder: Path) -> list[Pat
     return [
         path
         for path in files.closure(sources)
-        if not path.is_relative_to(INTERFACE) and (path in sources or not is_for_another_chip(path, folder))
+        if not path.is_relative_to(INTERFACE) and (path in sources or not target.excludes(path, folder))
     ]
 
 
-def load(
-    folder: Path, name: str | None, root: Path | None, includes: Sequence[Path], defines: Sequence[str]
-) -> Project:
+def load(request: Request, target: Target | None) -> Project:
+    """Without a target: for A2, unless the definition lists only the 950."""
+    if target is None:
+        texts = (cxx.read(path) for path in code_files(request.folder / "op_host"))
+        listed = [name for text in texts for name in re.findall(r'(?m)^[^/\n]*\bAddConfig\s*\(\s*"(\w+)"', text)]
+        first, second = (ASCEND_950, A2) if ASCEND_950.is_among(listed) and not A2.is_among(listed) else TARGETS
+        try:
+            return load(request, first)
+        except NoCodeForChip as error:  # only the compiled definition is sure to say
+            if not second.is_among(error.configs):
+                raise
+            return load(request, second)
+    project = replace(_cached(request._replace(auto_sync=None), target), request=request)
+    if request.auto_sync is None:
+        return project
+    options = project.kernel_options._replace(auto_sync=request.auto_sync)
+    return replace(project, kernel_options=options, digest=builds.digest(project.digest, request.auto_sync))
+
+
+def _cached(request: Request, target: Target) -> Project:
     """From the cache, unless a file that it read has changed, or one has come or gone beside those."""
-    key = builds.digest(
-        *map(str, (folder, name, root, includes, defines)), host_build.interface_digest(), _loader_digest()
-    )
+    key = builds.digest(str(request), target.arch, host_build.interface_digest(), _loader_digest())
+    folder = request.folder
     record = paths.cache("projects") / f"{key}.pickle"
     if record.exists():
         stamps, project = pickle.loads(record.read_bytes())
         if stamps == _stamps(stamps):
             return project
-    checkout = Checkout(folder, root or root_of(folder), includes)
-    project = _read(checkout, name, tuple(defines))
+    checkout = Checkout(folder, request.root or root_of(folder), request.includes, target)
+    project = _read(checkout, request)
     watched = [*project.files.by_path, *code_files(folder), *project.kernel_options.files]
     unfinished = record.with_suffix(f".{builds.digest(id(project), project.digest)}.partial")
     unfinished.write_bytes(pickle.dumps((_stamps([*watched, *(path.parent for path in watched), folder]), project)))
@@ -123,26 +154,32 @@ def _stamps(watched: Iterable[Path]) -> dict[Path, Any]:
     return {path: status and (status.st_ctime_ns, status.st_mtime_ns, status.st_size) for path, status in found.items()}
 
 
-def _read(checkout: Checkout, name: str | None, defines: tuple[str, ...]) -> Project:
-    folder, files = checkout.folder, Files()
+def _read(checkout: Checkout, request: Request) -> Project:
+    folder, target, defines, files = checkout.folder, checkout.target, request.defines, Files()
     _refuse_hccl(folder)
     host = HostSources(checkout, files, defines)
     described = host_process.describe(host.link())
-    operator = _chosen(described["operators"], name, host)
+    operator = _chosen(described["operators"], request.name, host)
+    configs = [config["soc"] for config in operator["definition"]["configs"]]
+    _require_listed(operator["type"], configs, target, bool(host.for_other_chips))
     while host.add_registrations(operator["type"], operator["has_tiling"], operator["infers_shapes"]):
         described = host_process.describe(host.link())
         operator = _chosen(described["operators"], operator["type"], host)
-    _require_a2_tiling(operator, host)
-    stated = definition.read(operator)
+    if not operator["has_tiling"]:
+        what = f"nothing in {checkout.root} registers a tiling function for {operator['type']} on {target.name}"
+        raise ValueError(what + failures_in_words(host.failures))
+    stated = definition.read(operator, target)
     sources = _without_other_operators(host, stated.type, described["operators"])
-    if kernel_source := _kernel_source(folder, stated):
+    if kernel_source := _kernel_source(checkout, stated):
         files.add(kernel_source, checkout)
     options = kernel_options(checkout, stated)
-    own = users_files(files, [*sources, *filter(None, [kernel_source])], folder)
+    own = users_files(files, [*sources, *filter(None, [kernel_source])], folder, target)
     return Project(
+        request,
+        target,
         folder,
         checkout.root,
-        builds.digest([file.digest for file in files.by_path.values()], stated.type, defines, options),
+        builds.digest([file.digest for file in files.by_path.values()], stated.type, defines, options, target),
         stated,
         Structs.of(described["structs"], stated.type),
         files,
@@ -183,15 +220,11 @@ def _chosen(operators: Sequence[Any], name: str | None, host: HostSources) -> An
     return defined[(matching or list(defined))[0]]
 
 
-def _require_a2_tiling(operator: Mapping[str, Any], host: HostSources) -> None:
-    chips = [config["soc"] for config in operator["definition"]["configs"]]
-    if chips and host.for_other_chips and not set(chips) & set(definition.A2_CONFIGS):
-        raise ValueError(
-            f"{operator['type']} is written for {', '.join(chips)}, and mhclab loads operators for Atlas A2"
-        )
-    if not operator["has_tiling"]:
-        what = f"nothing in {host.checkout.root} registers a tiling function for {operator['type']}"
-        raise ValueError(what + failures_in_words(host.failures))
+def _require_listed(operator_type: str, configs: Sequence[str], target: Target, has_code_for_others: bool) -> None:
+    """A definition that lists neither architecture is taken for A2, unless some of its files name another."""
+    is_plain = target == A2 and not ASCEND_950.is_among(configs) and not has_code_for_others
+    if configs and not target.is_among(configs) and not is_plain:
+        raise NoCodeForChip(operator_type, tuple(configs), target)
 
 
 def _without_other_operators(host: HostSources, operator_type: str, operators: Sequence[Any]) -> list[Path]:
@@ -204,15 +237,17 @@ def _without_other_operators(host: HostSources, operator_type: str, operators: S
     return [path for path in host.objects if names(path, [operator_type]) or not names(path, others)]
 
 
-def _kernel_source(folder: Path, stated: Definition) -> Path | None:
+def _kernel_source(checkout: Checkout, stated: Definition) -> Path | None:
+    folder, target = checkout.folder, checkout.target
     sources = [path for path in code_files(folder / "op_kernel") if path.suffix in SOURCE_SUFFIXES]
-    sources.sort(key=lambda path: (is_for_another_chip(path, folder), len(path.parts)))
-    for name in filter(None, (stated.kernel_file, stated.type, folder.name)):
+    sources.sort(key=lambda path: (target.excludes(path, folder), not target.owns(path, folder), len(path.parts)))
+    usual = [f"{name}{end}" for end in ["_apt"] * (target == ASCEND_950) + [""] for name in (stated.type, folder.name)]
+    for name in filter(None, (stated.kernel_file, *usual)):
         for path in sources:
             if simplified(path.stem) == simplified(Path(name).name):
                 return path.resolve()
     kernels = {path: re.findall(r"\b__global__\b[^;{]*?\bvoid\s+(\w+)", cxx.read(path)) for path in sources}
     wanted = simplified(stated.kernel_function or stated.type)
     found = [path for path, names in kernels.items() if wanted in map(simplified, names)]
-    with_a_kernel = [path for path, names in kernels.items() if names and not is_for_another_chip(path, folder)]
+    with_a_kernel = [path for path, names in kernels.items() if names and not target.excludes(path, folder)]
     return found[0].resolve() if found else with_a_kernel[0].resolve() if len(with_a_kernel) == 1 else None

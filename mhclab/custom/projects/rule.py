@@ -17,8 +17,8 @@ from mhclab.custom.projects.deciding import Answer, Array, Question
 from mhclab.custom.projects.guessing import guessed_shapes
 from mhclab.custom.projects.host_process import probing
 from mhclab.custom.projects.parameters import Argument, arguments_of, is_array, shape_text
-from mhclab.custom.projects.platform import A2
 from mhclab.custom.projects.project import Project
+from mhclab.custom.projects.targets import A2, Target, target_of
 from mhclab.custom.projects.variants import Variant
 from mhclab.errors import DoesNotFit, KernelError
 from mhclab.formatting import format_bytes
@@ -34,7 +34,7 @@ MOST_VALUES_IN_A_CELL = 4096
 MOST_FIELDS_SHOWN = 40
 MOST_AXES_EXPLAINED = 8
 LARGEST_SIZE = 2**31 - 1
-_RULES: dict[tuple[str, tuple[str, ...]], "ProjectRule"] = {}
+_RULES: dict[tuple[str, tuple[str, ...], Chip | None], "ProjectRule"] = {}
 
 
 class Plan(tuple[Any, ...]):
@@ -185,9 +185,12 @@ class ProjectRule(Rule):
 
     decision_type = ProjectDecision
     flip_reach = 2**14
+    default_chip: Chip
 
     def __init__(self, project: Project, tied: Sequence[str]) -> None:
         self.project, self.tied, self.name = project, tuple(tied), project.name
+        self.default_chip = chips.chip(project.target.usual_chip)
+        self._of_target: dict[Target, ProjectRule] = {project.target: self}
         self.sites = Sites(project, tied)
         self.parameters = arguments_of(project.definition)
         names = [each.name for each in self.parameters]
@@ -202,6 +205,19 @@ class ProjectRule(Rule):
         self.plan_type = SimpleNamespace(_fields=(*FIELDS, *self.minor_fields))  # type: ignore[assignment]
         self._variant = lru_cache(256)(self._make_variant)
         super().__init__()
+
+    def for_chip(self, chip: chips.ChipSpec) -> "ProjectRule":
+        """The rule of that chip's architecture, which is loaded when it is first asked for."""
+        if chip is None or (chip := chips.chip(chip)) == self.default_chip:
+            return self
+        rule = self._for_architecture_of(chip)
+        return rule_of(rule.project, rule.tied, chip)
+
+    def _for_architecture_of(self, chip: Chip) -> "ProjectRule":
+        if (target := target_of(chip)) not in self._of_target:
+            project = self.project.for_target(target)
+            self._of_target[target] = rule_of(project, tuple(name for name in self.tied if name in project.constants))
+        return self if target == self.project.target else self._of_target[target]
 
     @cached_property
     def example(self) -> Mapping[str, Any]:  # type: ignore[override]
@@ -223,6 +239,9 @@ class ProjectRule(Rule):
 
     def __call__(self, /, *positional: Any, **given: Any) -> Any:
         """Decide for one shape. An input is a shape such as "512x8192" or (512, 8192), or an array."""
+        chip = self.default_chip if (named := given.pop("chip", None)) is None else chips.chip(named)
+        if (rule := self._for_architecture_of(chip)) is not self:
+            return rule(*positional, chip=chip, **given)
         for name, value in zip(self.arguments, positional, strict=False):
             if name in given:
                 raise TypeError(f"{self.name} was given {name} twice")
@@ -233,14 +252,18 @@ class ProjectRule(Rule):
         for name in self.project.definition.input_names - given.keys():
             if isinstance(values := given.get(f"{name}_values"), list | tuple | np.ndarray):
                 given[name] = np.shape(values)
-        chip, constants, force = (given.pop(name, None) for name in ("chip", "constants", "force"))
-        return self.decided(self.encoded(given), chips.chip(chip), self.resolve(constants), self.forced(force))
+        constants, force = given.pop("constants", None), given.pop("force", None)
+        return self.decided(self.encoded(given), chip, self.resolve(constants), self.forced(force))
+
+    def table(self, shapes: Any, chip: chips.ChipSpec = None, constants: Any = None, force: Any = None) -> Any:
+        chosen = self.default_chip if chip is None else chips.chip(chip)
+        return Rule.table(self._for_architecture_of(chosen), shapes, chosen, constants, force)
 
     def encoded(self, given: dict[str, Any]) -> Any:
         return self._encoded((), given)
 
     def __reduce_ex__(self, protocol: Any) -> Any:
-        return rule_of, (self.project, self.tied)
+        return rule_of, (self.project, self.tied, self.default_chip)
 
     def _described(self, name: str, value: Any) -> dict[str, Any]:
         tensors = value if isinstance(value, list | tuple) else [value]
@@ -253,10 +276,9 @@ class ProjectRule(Rule):
     def decide(
         self, codes: Any, chip: Chip, constants: Constants, forced: Forced, values: Mapping[str, Array] = {}
     ) -> Plan:
-        if chip.arch not in (A2, 0) and self.project.has_code_for_other_chips:
-            raise DoesNotFit(
-                f"{self.name} has code for other chips, and mhclab loads only that for Atlas A2, not for {chip.name}"
-            )
+        target = self.project.target
+        if chip.arch not in (target.arch, 0) and (target != A2 or self.project.has_code_for_other_chips):
+            raise DoesNotFit(f"this is {self.name}'s code for {target.name}, which {chip.name} does not run")
         constants = constants.replace(**forced.given) if forced.given else constants
         variant = self.variant(constants)
         question = Question(
@@ -278,8 +300,17 @@ class ProjectRule(Rule):
             yield Hazard("no_kernel", combinations.in_words(question.definition, question.combination))
 
 
-def rule_of(project: Project, tied: tuple[str, ...]) -> ProjectRule:
-    """One for each project in a process, however often it is loaded or unpickled, so that its builds are shared."""
-    if (project.digest, tied) not in _RULES:
-        _RULES[project.digest, tied] = ProjectRule(project, tied)
-    return _RULES[project.digest, tied]
+def rule_of(project: Project, tied: tuple[str, ...], chip: Chip | None = None) -> ProjectRule:
+    """One for each project in a process, however often it is loaded or unpickled, so that its builds are shared.
+
+    `chip` is the one that it decides for when it is told none.
+    """
+    if (project.digest, tied, None) not in _RULES:
+        _RULES[project.digest, tied, None] = ProjectRule(project, tied)
+    usual = _RULES[project.digest, tied, None]
+    if chip is None or chip == usual.default_chip:
+        return usual
+    if (project.digest, tied, chip) not in _RULES:
+        _RULES[project.digest, tied, chip] = other = object.__new__(ProjectRule)
+        vars(other).update(vars(usual), default_chip=chip)
+    return _RULES[project.digest, tied, chip]

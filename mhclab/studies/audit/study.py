@@ -71,7 +71,7 @@ def audit(
         vary = dict.fromkeys([vary] if isinstance(vary, str) else vary)
     say = announce if progress else lambda _: None
     with nullcontext() if out is None else output_folder(Path(out)) as folder, cluster(scheduler) as client:
-        catalogue = Catalogue(operators)
+        catalogue = Catalogue(operators, sim.chip)
         if (distinct := distinct_launches(profile, catalogue.attribute_names)) is None:
             raise ValueError(f"{profile} is not a profiler's file, such as kernel_details.csv or op_summary.csv")
         launches, given = records(distinct), _by_type(attributes or {}, distinct)

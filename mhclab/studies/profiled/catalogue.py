@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from mhclab import cxx, ops
+from mhclab.chips import Chip
 from mhclab.custom.projects.checkout import code_files, operator_folder
 from mhclab.custom.projects.operator import ProjectOperator, load_operator
 from mhclab.custom.projects.project import simplified
@@ -21,7 +22,8 @@ _NOT_SHIPPED = {"experimental", "examples", "3rd", "third_party"}
 class Catalogue:
     """`given` holds checkouts, projects' folders and operators. Where several define a type, the first is taken."""
 
-    def __init__(self, given: Any) -> None:
+    def __init__(self, given: Any, chip: Chip) -> None:
+        self._chip = chip
         self.attribute_names: set[str] = set()
         self._places: dict[str, list[Path | Operator]] = defaultdict(list)
         for each in [] if given is None else given if isinstance(given, list | tuple) else [given]:
@@ -40,7 +42,9 @@ class Catalogue:
         errors = []
         for place in self._places[simplified(operator_type)]:
             try:
-                return place if isinstance(place, Operator) else load_operator(place, name=operator_type)
+                if isinstance(place, Operator):
+                    return place.for_chip(self._chip)
+                return load_operator(place, name=operator_type, chip=self._chip)
             except FAILURES as error:
                 errors.append(error)
         raise errors[0]

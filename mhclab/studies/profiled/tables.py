@@ -74,10 +74,10 @@ def timed_rows(sources: Sequence[Any], given: Sequence[Any], chip: Chip) -> tupl
 
     Nothing changes unless a project or a checkout is given.
     """
-    own: list[Any] = [each if is_folder(each) else ops.get(each) for each in given]
+    own: list[Any] = [each if is_folder(each) else ops.get(each, chip) for each in given]
     if not any(is_folder(each) or isinstance(each, ProjectOperator) for each in own):
         return list(sources), own
-    catalogue, tables = Catalogue(own), []
+    catalogue, tables = Catalogue(own, chip), []
     operators = [each for each in own if not is_folder(each)]
     projects = [each for each in own if is_folder(each) and Path(each, "op_host").expanduser().is_dir()]
     for source in sources:

@@ -96,7 +96,10 @@ class Refit(Display):
             raise TypeError(f"budget must be a number of seconds, not {budget!r}")
         if not 0 < budget < math.inf:
             raise ValueError(f"budget must be a positive number of seconds, not {budget}")
-        chosen = [ops.get(one) for given in (rules, operator) for one in _listed(given)]
+        chosen = []
+        for one in (*_listed(rules), *_listed(operator)):
+            op, chip = ops.for_device(one, device, chip) if timings is None else (ops.get(one, chip), chip)
+            chosen.append(op)
         self.operators, submodels = _in_scope(chosen)
         names = [arguments.choice("rules", op.name, self.operators) for op in chosen] or list(self.operators)
         sizes = size if isinstance(size, Mapping) else dict.fromkeys(self.operators, size)
@@ -123,6 +126,9 @@ class Refit(Display):
         else:
             tables = self._imported = shape_tables.by_rule(timings, owners, read_profile, "timings")
             self.chip, self.evidence = imported.origin(list(tables.values()), chip)
+            for op in chosen:
+                if op.for_chip(self.chip).constants != op.constants:
+                    raise ValueError(f"the timings are of {self.chip.name}, for which {op.name} has other code: pass that chip")
         self.chip.require_vector_cores("a re-fit")
         self.title = f"Re-fit for {self.chip.name}"
 

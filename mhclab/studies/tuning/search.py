@@ -53,7 +53,7 @@ def tune(  # type: ignore[misc]
         constants: those of the rule that gives the plan to beat.
         model: the sim that ranks the plans. By default the chip's shipped one, whatever the device is.
     """
-    operator = ops.get(op)
+    operator, chip = ops.for_device(op, device, chip)
     measurements = arguments.size("measurements", measurements)
     device = devices.get(device, chip, default="sim")
     sim = devices.get(model or "sim", device.chip)

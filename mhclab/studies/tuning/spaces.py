@@ -32,7 +32,8 @@ def plans(
     candidates: Variants = None,
 ) -> list[Force]:
     """Every distinct plan that `tune` considers and the chip can run, with the rule's own first."""
-    op, chip = ops.get(op), chips.chip(chip)
+    op, chip = ops.for_device(op, "sim", chip)
+    chip = chips.chip(chip)
     if not op.rule.plan_fields:
         raise ValueError(f"{op.name} has no plan to tune")
     if candidates is not None:
