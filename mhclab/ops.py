@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from mhclab import arguments, devices
+from mhclab import arguments
 from mhclab.chips import ChipSpec
 from mhclab.operators import RULES
 from mhclab.operators.operator import Operator
@@ -32,26 +32,15 @@ def get(op: Any, chip: ChipSpec = None) -> Operator:
     name = op if isinstance(op, str) else getattr(op, "name", None) or getattr(op, "__name__", op)
     if isinstance(name, str) and _is_file(name):
         return _defined_in(name).for_chip(chip)
-    if isinstance(op, str) and _is_folder(op):
+    if is_project_address(op):
         folder, chosen = project_address(op)
         return import_module("mhclab").load_operator(folder, name=chosen, chip=chip)
     return import_module(f"mhclab.operators.{arguments.choice('op', name, names())}.operator").OPERATOR
 
 
-def for_device(op: Any, device: Any, chip: ChipSpec) -> tuple[Operator, ChipSpec]:
-    """The operator for the chip that these arguments name, and the `chip=` for the device, or for a list of devices.
-
-    If they name none, a project brings its own.
-    """
+def is_project_address(op: Any) -> bool:
     address = os.fspath(op) if isinstance(op, os.PathLike) else op
-    is_project = isinstance(address, str) and not _is_file(address) and _is_folder(address)
-    if not is_project and (op := get(op)).rule.default_chip is None:
-        return op, chip
-    first = device[0] if isinstance(device, list | tuple) and device else device
-    if chip is None and devices.names_a_chip(first):
-        return get(op, devices.get(first).chip), None
-    op = get(op, chip)
-    return op, op.rule.default_chip if chip is None else chip
+    return isinstance(address, str) and not _is_file(address) and _is_folder(address)
 
 
 def rule_of(given: Any, chip: ChipSpec = None) -> Rule:

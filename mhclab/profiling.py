@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mhclab import arguments, devices, ops
+from mhclab import arguments, devices, ops, placement
 from mhclab.chips import ChipSpec
 from mhclab.devices import isolation
 from mhclab.devices.device import CACHES, Cache
@@ -262,7 +262,7 @@ def profile(
 
     Instructions shorter than 1/`detail` of the whole time are merged into one event.
     """
-    operator, chip = ops.for_device(op, device or "sim", chip)
+    operator, chip = placement.for_device(op, device or "sim", chip)
     sim = devices.get(device or "sim", chip)
     if not isinstance(sim, Sim):
         raise ValueError(f"device must be a sim, not {sim.name}: only the model sees inside a kernel")

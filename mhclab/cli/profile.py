@@ -26,13 +26,13 @@ def command(
     \b
     mhclab profile matmul m=1000 n=1001 k=4000 --out timeline.png
     """
-    from mhclab import ops, profiling
+    from mhclab import placement, profiling
 
     if out and out.exists():
         raise FileExistsError(f"{out} exists already: name another file, or remove it")
     if out and out.suffix.lower() not in (".png", ".svg", ".json"):
         raise ValueError(f"--out must be a .png, .svg or .json file, not {out}")
-    op, _ = ops.for_device(name, options["device"] or "sim", options["chip"])
+    op, _ = placement.for_device(name, options["device"] or "sim", options["chip"])
     shape, plan = shared.shape_and_plan(op, words, force)
     profile = profiling.profile(
         op, shape, constants=shared.constants_of(op, constants_file, changes), **options, **plan

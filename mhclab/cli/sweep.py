@@ -31,10 +31,10 @@ def command(
     mhclab sweep mhc_post batch=1,16 seq=64,512 dim=4096 streams=4 strategy=per_stream,read_once
     mhclab sweep mine.py:scale --shapes shapes.csv tile=1024,4096 --out times.csv
     """
-    from mhclab import ops, sweeps
+    from mhclab import placement, sweeps
 
     shared.require_new_table(out)
-    op, _ = ops.for_device(name, options["device"], options["chip"])
+    op, _ = placement.for_device(name, options["device"], options["chip"])
     listed, variants = shared.shapes_and_plans(op, words, shapes, force)
     options["check"] = {"yes": True, "true": True, "no": False, "false": False}.get(check.lower(), check)
     table = sweeps.sweep(op, listed, variants, constants=shared.constants_of(op, constants_file, changes), **options)

@@ -27,13 +27,13 @@ def command(
     mhclab tune matmul m=333 n=576 k=2048 layout_b=col
     mhclab tune mine.py:scale --shapes shapes.csv tile=1024,4096 cores=8,48 --out plans.csv
     """
-    from mhclab import ops
+    from mhclab import placement
     from mhclab.files.tables import write_table
     from mhclab.studies.tuning import tune
     from mhclab.studies.tuning.result import tuned_table
 
     shared.require_new_table(out)
-    op, _ = ops.for_device(name, options["device"], options["chip"])
+    op, _ = placement.for_device(name, options["device"], options["chip"])
     listed, plans = shared.shapes_and_plans(op, words, shapes, candidates)
     options |= {"candidates": plans, "constants": shared.constants_of(op, constants_file, changes)}
     if len(listed) > 1:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, cast
 
 import pandas as pd
 
-from mhclab import devices, ops
+from mhclab import devices, ops, placement
 from mhclab.arguments import choice, size
 from mhclab.chips import ChipSpec
 from mhclab.devices import DeviceSpec
@@ -172,7 +172,11 @@ def _session(given: _Request, like: Session | None = None) -> Iterator[tuple[Ses
     """
     # A cluster's cards are not this machine's, so until it answers only `chip` can name theirs.
     is_remote = given.scheduler is not None and (given.device is None or "npu" in str(given.device))
-    op, chip = (ops.get(given.op, given.chip), given.chip) if is_remote else ops.for_device(given.op, given.device, given.chip)
+    op, chip = (
+        (ops.get(given.op, given.chip), given.chip)
+        if is_remote
+        else placement.for_device(given.op, given.device, given.chip)
+    )
     table = cast(pd.DataFrame, given.shapes) if like else shape_table(given.shapes, op)
     shapes = like.shapes if like else shape_arguments(table, op)
     variants = like.variants if like else variant_lists(given.variants, shapes, op)

@@ -63,7 +63,6 @@ def test_type_inference_chooses_among_the_combinations(list_sum):
         ({"fault": "lack"}, KernelError, r"list_sum.cpp:\d+: the tiling calls common::OnlyInCann"),
         ({"dtype": "int8"}, DoesNotFit, "no tensor of int8"),
         ({"xs_dtype": "int8"}, DoesNotFit, "takes xs as float32 or float16, not as int8"),
-        ({"chip": "950PR"}, DoesNotFit, "only that for Atlas A2"),
         ({"xs": "4xx8"}, ValueError, "xs must be a shape"),
         ({"xs": (4, -8)}, ValueError, "a size of xs"),
         ({"row_indices": "4;4"}, ValueError, "one tensor"),

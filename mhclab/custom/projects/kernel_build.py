@@ -77,7 +77,7 @@ def defines_for(project: Project, combination: Combination) -> tuple[str, ...]:
 
 @lru_cache(1024)
 def build(project: Project, entry: Path, defines: Sequence[str], key: int, struct: str | None) -> Built:
-    source = Source(entry, tuple(defines), ())
+    source = Source(entry, tuple(defines), (), project.target.architecture)
     options = Options(Tiling(struct) if struct else None, key, auto_sync=project.kernel_options.auto_sync)
     program = Program(source, options)
     signature, arguments = _entry_function(project, program), tuple[str, ...]()

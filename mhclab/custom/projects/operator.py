@@ -58,7 +58,9 @@ class ProjectOperator(Operator):
 
         Returns the output, or a tuple of several.
         """
-        chosen = devices.get(device, chip if chip is not None or devices.names_a_chip(device) else self.rule.default_chip)
+        chosen = devices.get(
+            device, chip if chip is not None or devices.names_a_chip(device) else self.rule.default_chip
+        )
         rule = self.rule.for_chip(chosen.chip)
         return calling.call(rule, inputs, attributes, chosen, constants, check=check, timeout=timeout)
 
@@ -184,7 +186,7 @@ def load_operator(
     top = _folder("root", root) if root else None
     chosen = None if chip is None else chips.chip(chip)
     request = project.Request(path, name, top, tuple(folders), define_list(defines), auto_sync)
-    loaded = project.load(request, chosen and target_of(chosen))
+    loaded = project.load(request, target_of(chosen) if chosen else None)
     return _operator(rule_of(loaded, tied_names(tie, loaded), chosen))
 
 

@@ -51,7 +51,11 @@ def platform_facts(chip: Chip) -> list[str]:
     """SECTION KEY VALUE, for each fact."""
     short_name = "Ascend910_93" if chip.name.startswith("Ascend910_93") else _SHORT_NAMES.get(chip.arch, "Ascend910B")
     own = {
-        "version": {"SoC_version": chip.name, "Short_SoC_version": short_name, "NpuArch": chip.arch or A2.arch},
+        "version": {
+            "SoC_version": chip.name,
+            "Short_SoC_version": short_name,
+            "NpuArch": chip.arch or A2.architecture.number,
+        },
         "SoCInfo": {
             "ai_core_cnt": chip.cube_cores,
             "cube_core_cnt": chip.cube_cores,

@@ -95,8 +95,7 @@ def users_files(files: Files, sources: Iterable[Path], folder: Path, target: Tar
     sources = (
         [path for path in sources if not target.excludes(path, folder)]
         if any(
-            not target.excludes(path, folder) and "SetBlockDim" in files[path].text
-            for path in files.closure(sources)
+            not target.excludes(path, folder) and "SetBlockDim" in files[path].text for path in files.closure(sources)
         )
         else sources
     )
@@ -128,7 +127,7 @@ def load(request: Request, target: Target | None) -> Project:
 
 def _cached(request: Request, target: Target) -> Project:
     """From the cache, unless a file that it read has changed, or one has come or gone beside those."""
-    key = builds.digest(str(request), target.arch, host_build.interface_digest(), _loader_digest())
+    key = builds.digest(str(request), target.name, host_build.interface_digest(), _loader_digest())
     folder = request.folder
     record = paths.cache("projects") / f"{key}.pickle"
     if record.exists():

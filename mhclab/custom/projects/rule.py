@@ -189,7 +189,7 @@ class ProjectRule(Rule):
 
     def __init__(self, project: Project, tied: Sequence[str]) -> None:
         self.project, self.tied, self.name = project, tuple(tied), project.name
-        self.default_chip = chips.chip(project.target.usual_chip)
+        self.default_chip = chips.chip(project.target.architecture.example_chip)
         self._of_target: dict[Target, ProjectRule] = {project.target: self}
         self.sites = Sites(project, tied)
         self.parameters = arguments_of(project.definition)
@@ -208,10 +208,10 @@ class ProjectRule(Rule):
 
     def for_chip(self, chip: chips.ChipSpec) -> "ProjectRule":
         """The rule of that chip's architecture, which is loaded when it is first asked for."""
-        if chip is None or (chip := chips.chip(chip)) == self.default_chip:
+        if chip is None or (chosen := chips.chip(chip)) == self.default_chip:
             return self
-        rule = self._for_architecture_of(chip)
-        return rule_of(rule.project, rule.tied, chip)
+        rule = self._for_architecture_of(chosen)
+        return rule_of(rule.project, rule.tied, chosen)
 
     def _for_architecture_of(self, chip: Chip) -> "ProjectRule":
         if (target := target_of(chip)) not in self._of_target:
@@ -277,7 +277,7 @@ class ProjectRule(Rule):
         self, codes: Any, chip: Chip, constants: Constants, forced: Forced, values: Mapping[str, Array] = {}
     ) -> Plan:
         target = self.project.target
-        if chip.arch not in (target.arch, 0) and (target != A2 or self.project.has_code_for_other_chips):
+        if chip.arch not in (target.architecture.number, 0) and (target != A2 or self.project.has_code_for_other_chips):
             raise DoesNotFit(f"this is {self.name}'s code for {target.name}, which {chip.name} does not run")
         constants = constants.replace(**forced.given) if forced.given else constants
         variant = self.variant(constants)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from mhclab import chips
+from mhclab.chips import Chip, architectures
 from mhclab.errors import DoesNotFit
 
 _OF_THE_950 = r"arch35|v35|regbase|apt|(ascend)?(950|910_95)"
@@ -30,12 +30,14 @@ class NoCodeForChip(DoesNotFit):
 
 
 class Target(NamedTuple):
-    arch: int  # as `Chip.arch`
-    name: str
-    usual_chip: str
+    architecture: architectures.Architecture
     configs: tuple[str, ...]  # the names in AddConfig
     own_paths: str  # patterns for the words of a path
     other_paths: str
+
+    @property
+    def name(self) -> str:
+        return self.architecture.name
 
     def owns(self, path: Path, folder: Path) -> bool:
         """Whether the path, from where it leaves the operator's folder, names this architecture."""
@@ -50,14 +52,14 @@ class Target(NamedTuple):
         return any(name.lower().startswith(self.configs) for name in names)
 
 
-A2 = Target(2201, "Atlas A2", chips.DEFAULT, ("ascend910b", "ascend910_93"), _OF_A2, f"{_OF_THE_950}|{_OF_NEITHER}")
-ASCEND_950 = Target(3510, "Ascend 950", "950PR", ("ascend950", "ascend910_95"), _OF_THE_950, f"{_OF_A2}|{_OF_NEITHER}")
+A2 = Target(architectures.ATLAS_A2, ("ascend910b", "ascend910_93"), _OF_A2, f"{_OF_THE_950}|{_OF_NEITHER}")
+ASCEND_950 = Target(architectures.ASCEND_950, ("ascend950", "ascend910_95"), _OF_THE_950, f"{_OF_A2}|{_OF_NEITHER}")
 TARGETS = (A2, ASCEND_950)
 
 
-def target_of(chip: chips.Chip) -> Target:
+def target_of(chip: Chip) -> Target:
     """A chip of any other architecture runs A2's code, with its own sizes."""
-    return ASCEND_950 if chip.arch == ASCEND_950.arch else A2
+    return ASCEND_950 if chip.architecture == ASCEND_950.architecture else A2
 
 
 def _names(words: str, path: Path, folder: Path) -> bool:

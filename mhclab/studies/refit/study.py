@@ -11,7 +11,7 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from mhclab import arguments, chips, devices, export, ops
+from mhclab import arguments, chips, devices, export, ops, placement
 from mhclab.devices.device import CACHES, Cache
 from mhclab.export import Checkouts, Evidence, Patch
 from mhclab.files.documents import AnyPath
@@ -98,7 +98,7 @@ class Refit(Display):
             raise ValueError(f"budget must be a positive number of seconds, not {budget}")
         chosen = []
         for one in (*_listed(rules), *_listed(operator)):
-            op, chip = ops.for_device(one, device, chip) if timings is None else (ops.get(one, chip), chip)
+            op, chip = placement.for_device(one, device, chip) if timings is None else (ops.get(one, chip), chip)
             chosen.append(op)
         self.operators, submodels = _in_scope(chosen)
         names = [arguments.choice("rules", op.name, self.operators) for op in chosen] or list(self.operators)
@@ -128,7 +128,9 @@ class Refit(Display):
             self.chip, self.evidence = imported.origin(list(tables.values()), chip)
             for op in chosen:
                 if op.for_chip(self.chip).constants != op.constants:
-                    raise ValueError(f"the timings are of {self.chip.name}, for which {op.name} has other code: pass that chip")
+                    raise ValueError(
+                        f"the timings are of {self.chip.name}, for which {op.name} has other code: pass that chip"
+                    )
         self.chip.require_vector_cores("a re-fit")
         self.title = f"Re-fit for {self.chip.name}"
 

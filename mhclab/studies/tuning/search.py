@@ -8,7 +8,7 @@ from typing import Any, overload
 import numpy as np
 import pandas as pd
 
-from mhclab import arguments, devices, ops
+from mhclab import arguments, devices, placement
 from mhclab.chips import Chip, ChipSpec
 from mhclab.errors import DoesNotFit, KernelError
 from mhclab.files.frames import frame
@@ -53,7 +53,7 @@ def tune(  # type: ignore[misc]
         constants: those of the rule that gives the plan to beat.
         model: the sim that ranks the plans. By default the chip's shipped one, whatever the device is.
     """
-    operator, chip = ops.for_device(op, device, chip)
+    operator, chip = placement.for_device(op, device, chip)
     measurements = arguments.size("measurements", measurements)
     device = devices.get(device, chip, default="sim")
     sim = devices.get(model or "sim", device.chip)

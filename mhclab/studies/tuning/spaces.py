@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from mhclab import chips, ops
+from mhclab import chips, placement
 from mhclab.chips import Chip, ChipSpec
 from mhclab.custom.diagnostics import CompileError
 from mhclab.errors import DoesNotFit, KernelError
@@ -32,7 +32,7 @@ def plans(
     candidates: Variants = None,
 ) -> list[Force]:
     """Every distinct plan that `tune` considers and the chip can run, with the rule's own first."""
-    op, chip = ops.for_device(op, "sim", chip)
+    op, chip = placement.for_device(op, "sim", chip)
     chip = chips.chip(chip)
     if not op.rule.plan_fields:
         raise ValueError(f"{op.name} has no plan to tune")
