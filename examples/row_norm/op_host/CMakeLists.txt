@@ -1,0 +1,1 @@
+add_modules_sources(OPTYPE row_norm ACLNNTYPE aclnn)
