@@ -78,7 +78,7 @@ class Profile:
         written = min(data_bytes, report["written_bytes"])
         flops = report["cube_flops"] if flops is None else flops
         kernel = launch.kernel
-        return cls(title or kernel.name, sim, kernel.kind, cache, report, data_bytes, written, flops, kernel.caveat)
+        return cls(title or kernel.name, sim, kernel.kind, cache, report, data_bytes, written, flops, launch.caveat)
 
     @property
     def device(self) -> str:

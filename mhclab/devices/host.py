@@ -62,11 +62,11 @@ def entry(kernel: Kernel) -> int:
 
 
 @lru_cache(maxsize=256)
-def _native_chip(chip: Chip) -> Any:
+def _native_chip(chip: Chip, architecture: int) -> Any:
     chip.require_vector_cores("an AscendC kernel for separate cube and vector cores")
     sizes = [getattr(chip, name) for name in BUFFERS]
     cores = chip.cube_cores, chip.vector_cores
-    return _native.Chip(*cores, sizes, chip.l2_bytes, chip.cycles_per_us, chip.architecture.number)
+    return _native.Chip(*cores, sizes, chip.l2_bytes, chip.cycles_per_us, architecture)
 
 
 def request(launch: Launch, arguments: tuple[Argument, ...] | None = None) -> Any:
@@ -84,7 +84,7 @@ def request(launch: Launch, arguments: tuple[Argument, ...] | None = None) -> An
                 values[position] = np.empty(values[position].nbytes, np.uint8)
     kernel = launch.kernel
     cubes, vectors = CORES_IN_BLOCK[kernel.kind]
-    chip = _native_chip(launch.chip)
+    chip = _native_chip(launch.chip, launch.architecture.number)
     made = _native.Request(
         entry(kernel), cubes, vectors, launch.blocks, tuple(values), outputs, chip, not kernel.trusted, _poll
     )

@@ -37,6 +37,7 @@ class Kernel:
     of_project: bool = False  # whether it is an operator project's, for which two errors are only warnings
     library_calls: tuple[str, ...] = ()  # the high-level calls that it makes, which on the host are mhclab's own
     architecture: Architecture | None = None  # that it was built for; None if this build serves any chip
+    right_only_on: Architecture | None = None  # off a card it runs as on that one, with any chip's sizes and speeds
 
     @property
     def caveat(self) -> str:
@@ -132,6 +133,19 @@ class Launch:
                 f'choose a device such as "cpu:{built_for.example_chip}" or "sim:{built_for.example_chip}", '
                 f'or compile it with chip="{real.example_chip}"'
             )
+
+    @property
+    def architecture(self) -> Architecture:
+        """The one that `cpu` and the sim run the kernel as."""
+        return self.kernel.right_only_on or self.chip.architecture
+
+    @property
+    def caveat(self) -> str:
+        """What a result on `cpu` or the sim must say about this launch."""
+        ran_as, real = self.architecture.name, self.chip.architecture.name
+        if ran_as == real:
+            return self.kernel.caveat
+        return f"the kernel would be wrong on an {real}, so it ran as on an {ran_as} with this chip's sizes and speeds"
 
     @property
     def restored(self) -> list[int]:

@@ -1,5 +1,6 @@
 """The kernels in kernels/ops, which are built when mhclab is installed."""
 
+from mhclab.chips.architectures import Architecture
 from functools import cache
 
 from mhclab.devices import builds, host, signatures
@@ -11,10 +12,11 @@ MOST_BLOCKS = 65535
 
 
 @cache
-def kernel(file: str, name: str | None = None) -> Kernel:
+def kernel(file: str, name: str | None = None, right_only_on: Architecture | None = None) -> Kernel:
     """The `__global__` function of that name, which by default is the file's."""
     source = KERNELS / "ops" / f"{file}.cpp"
     kinds = {signature.name: signature.kind for signature in signatures.parse(source.read_text(encoding="utf-8"))}
     kind = kinds[name or file]
     assert kind is not None, "built-in kernels state their type"
-    return Kernel(name or file, kind, source, host.KERNELS, builds.digest(source, *sorted(source.parent.glob("*.h"))))
+    digest = builds.digest(source, *sorted(source.parent.glob("*.h")))
+    return Kernel(name or file, kind, source, host.KERNELS, digest, right_only_on=right_only_on)

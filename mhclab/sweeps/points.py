@@ -134,7 +134,7 @@ def plan(setup: Setup, shape: Mapping[str, Any], forced: Mapping[str, Any]) -> P
     key, kernel = _key(setup, case.shape, case.plan, *launch_identity(launch)), launch.kernel
     sizes = [each for each in launch.arguments if type(each) is not int and isinstance(each, _HAVE_MEMORY)]
     memory_bytes = sum(span_bytes(each) if isinstance(each, np.ndarray) else each.nbytes for each in sizes)
-    caveat = "" if setup.target.on_card else kernel.caveat
+    caveat = "" if setup.target.on_card else launch.caveat
     return Point(key, shape, forced, case, kernel.name, kernel.digest, kernel.trusted, memory_bytes, caveat)
 
 

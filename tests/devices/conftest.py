@@ -38,6 +38,9 @@ l0_c_size=131072
 l1_size=524288
 ub_size=196608
 """
+PLATFORM_OF_950 = (
+    PLATFORM.replace("910B", "950").replace("C-220", "C-310").replace("196608", "253952").replace("131072", "262144")
+)
 
 
 def write(path, text):
@@ -58,6 +61,7 @@ def install(root):
         home, linux = root / version, f"{platform.machine()}-linux"
         write(home / linux / "ascend_toolkit_install.info", f"package_name=stand-in\nversion={version}\n")
         write(home / linux / "data/platform_config/StandIn910B.ini", PLATFORM)
+        write(home / linux / "data/platform_config/StandIn950.ini", PLATFORM_OF_950)
         write(home / "tools/tikcpp/ascendc_kernel_cmake/ascendc.cmake", (SOURCES / "ascendc.cmake").read_text())
         script = f'#!/bin/sh\nexec {shlex.join([sys.executable, "-c", program])} "$@"\n'
         write(home / "compiler/ccec_compiler/bin/bisheng", script).chmod(0o755)

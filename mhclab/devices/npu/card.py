@@ -129,7 +129,7 @@ class Card:
     def launcher(self, kernel: Kernel, arguments: Sequence[object], printing: bool) -> Launcher:
         """Build and load a kernel. Of its arguments, only the sizes of structs matter."""
         if kernel not in self._signatures:
-            self._signatures[kernel] = launchers.signature_of(kernel)
+            self._signatures[kernel] = launchers.signature_of(kernel, self.chip.architecture)
         word_counts = launchers.word_counts(self._signatures[kernel], arguments)
         key = kernel, word_counts, printing
         if key not in self._launchers:

@@ -53,6 +53,7 @@ class Npu(Device):
 
     def prepare(self, launch: Launch) -> None:
         card = open_card(self.index)
+        _require_its_code(card, launch)
         with card.locked():
             for printing in {False, not launch.kernel.trusted}:
                 card.launcher(launch.kernel, launch.arguments, printing)
@@ -93,10 +94,17 @@ def _card_memory(card: Card) -> Iterator[ExitStack]:
             held.close()
 
 
+def _require_its_code(card: Card, launch: Launch) -> None:
+    written_for, real = launch.kernel.architecture or launch.kernel.right_only_on, card.chip.architecture
+    if written_for and written_for != real:
+        raise DoesNotFit(f"{launch.kernel.name} is {written_for.name} code, and npu:{card.index} is an {real.name}")
+
+
 def _bind(card: Card, launch: Launch, held: ExitStack, printing: bool) -> Binding:
     """Refuses first what would hang the card or overrun its buffers, since nothing on the card checks."""
     kernel, chip = launch.kernel, card.chip
     chip.require_vector_cores(kernel.name)
+    _require_its_code(card, launch)
     for buffer in BUFFERS:
         if (planned := getattr(launch.chip, buffer)) > (real := getattr(chip, buffer)):
             raise DoesNotFit(f"the plan is for a chip with {buffer} = {planned}, and npu:{card.index} has {real}")

@@ -5,6 +5,7 @@ namespace. So the entry point is the only kernel of its build. It takes addresse
 toolkit's generated host code always knows.
 """
 
+from mhclab.chips.architectures import Architecture
 import math
 import re
 from collections.abc import Sequence
@@ -34,9 +35,9 @@ class Unit:
     kernel_type: str  # the vendor's name for it
 
 
-def signature_of(kernel: Kernel) -> Signature:
+def signature_of(kernel: Kernel, architecture: Architecture) -> Signature:
     base, _ = signatures.split_instance(kernel.name)
-    for signature in signatures.read(kernel.source, kernel.defines, kernel.includes):
+    for signature in signatures.read(kernel.source, kernel.defines, kernel.includes, architecture):
         if signature.qualified_name == base:
             return signature
     raise ValueError(f"{kernel.source} defines no kernel {base!r}")

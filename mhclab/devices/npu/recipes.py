@@ -1,5 +1,6 @@
 """Building the host code and the kernels with the user's CANN, each on its first use."""
 
+from mhclab.chips.architectures import ASCEND_950
 import sys
 from pathlib import Path
 
@@ -7,7 +8,7 @@ from mhclab import paths
 from mhclab.devices import builds
 from mhclab.devices.launch import Kernel
 from mhclab.devices.npu.launchers import Unit
-from mhclab.devices.npu.toolkit import FIRST_WITH_ASC, Toolkit
+from mhclab.devices.npu.toolkit import FIRST_WITH_950, FIRST_WITH_ASC, Toolkit, Unavailable
 
 ACL = paths.KERNELS / "acl"
 CANN8_PROJECT = ACL / "cann8"
@@ -37,6 +38,8 @@ def host_library(toolkit: Toolkit) -> Path:
 
 def kernel_library(toolkit: Toolkit, soc_name: str, arch: int, kernel: Kernel, unit: Unit, printing: bool) -> Path:
     """With `printing`, a kernel's printf works, and its launches are slower."""
+    if arch == ASCEND_950.number and toolkit.release < FIRST_WITH_950:
+        raise Unavailable(f"CANN {toolkit.version} cannot build kernels for {soc_name}: a 950 needs 9.0 or later")
     definitions = [] if printing else ["ASCENDC_DUMP=0"]
     what = f"build the kernel for {soc_name} with CANN {toolkit.version}"
     includes = [str(folder.resolve()) for folder in (*kernel.includes, kernel.source.parent)]

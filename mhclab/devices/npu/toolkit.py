@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ASCEND = Path("/usr/local/Ascend")
-OLDEST, FIRST_WITH_ASC = (8, 0), (8, 5)
+OLDEST, FIRST_WITH_ASC, FIRST_WITH_950 = (8, 0), (8, 5), (9, 0)
 _LINUX = f"{platform.machine()}-linux"
 
 

@@ -1,5 +1,7 @@
 """One shape of matmul under one plan: its launch, and the check of its result."""
 
+from mhclab.chips.architectures import ATLAS_A2
+from mhclab.chips.architectures import ATLAS_A2
 from collections.abc import Mapping
 from typing import Any
 
@@ -89,7 +91,7 @@ class MatmulCase(Case):
             chip.usable_ub_bytes,
         )
         entry = "matmul_cube" if plan["kernel"] in ("small", "common") else "matmul_mixed"
-        return Launch(built_in.kernel("matmul", entry), plan["blocks"], arguments, (2,), chip)
+        return Launch(built_in.kernel("matmul", entry, ATLAS_A2), plan["blocks"], arguments, (2,), chip)
 
     def _scratch(self) -> tuple[int, int]:
         """The stride and the bytes of the workspace that the cube cores write and the vector cores finish."""

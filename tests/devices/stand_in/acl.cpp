@@ -58,7 +58,8 @@ const char* aclGetRecentErrMsg() {
 aclError aclrtGetLastError(aclrtLastErrLevel) { return std::exchange(last_failure.code, ACL_SUCCESS); }
 
 const char* aclrtGetSocName() {
-    return call(__func__, [] {}) == ACL_SUCCESS ? "StandIn910B" : nullptr;
+    if (call(__func__, [] {}) != ACL_SUCCESS) return nullptr;
+    return machine.settings["arch"] == 3510 ? "StandIn950" : "StandIn910B";
 }
 
 aclError aclrtGetDeviceCount(uint32_t* count) {

@@ -10,6 +10,7 @@ namespace stand_in {
 
 struct Kernel {
     const char* name;
+    int arch;
     bool registered;
     int cubes, vectors;  // in a block
     uint32_t blocks;
@@ -24,7 +25,7 @@ void enqueue(Kernel);
 void note_overlap(const char* file, const char* kind);
 
 template <class... Parameters>
-auto launch(const char* name, bool registered, int cubes, int vectors, void (*function)(Parameters...), uint32_t blocks,
+auto launch(const char* name, int arch, bool registered, int cubes, int vectors, void (*function)(Parameters...), uint32_t blocks,
             std::nullptr_t, void* stream) {
     return [=](Parameters... arguments) {
         int64_t last_integer = 0;
@@ -32,7 +33,7 @@ auto launch(const char* name, bool registered, int cubes, int vectors, void (*fu
             if constexpr (std::is_integral_v<std::decay_t<decltype(argument)>>) last_integer = argument;
         };
         (note(arguments), ...);
-        enqueue({name, registered, cubes, vectors, blocks, stream, last_integer, [=] { function(arguments...); }});
+        enqueue({name, arch, registered, cubes, vectors, blocks, stream, last_integer, [=] { function(arguments...); }});
     };
 }
 

@@ -3,6 +3,7 @@
 It takes only options that the vendor documents. `--stub` is the step inside 8.x's ascendc_library.
 """
 
+from mhclab.chips.architectures import ASCEND_950, ATLAS_A2
 import argparse
 import os
 import re
@@ -13,6 +14,7 @@ from pathlib import Path
 from mhclab import paths
 from mhclab.devices import host, signatures
 
+ARCHITECTURES = {"dav-2201": ATLAS_A2, "dav-3510": ASCEND_950}
 HERE = Path(__file__).parent
 COMPILER = shlex.split(os.environ.get("CXX") or "c++")  # CMake's choice, which compiles what this preprocesses
 FLAGS = ["-x", "c++", "-std=c++17"]
@@ -26,7 +28,8 @@ def cores_of(kernel_type, kernel_count):
 
 def translate(given, cann8):
     source, defines = given.source, given.D + ["STAND_IN_NO_AUTO_SYNC"] * (given.cce_auto_sync == "off")
-    marked = signatures.preprocess(source, defines, given.I)
+    architecture = ARCHITECTURES[given.npu_arch or "dav-2201"]
+    marked = signatures.preprocess(source, defines, given.I, architecture=architecture)
     kernels = signatures.parse(marked)
     types, registered = {each.name: each.kernel_type for each in kernels}, True
     if cann8:  # its extract_host_stub.py reads the text with regular expressions
@@ -36,7 +39,7 @@ def translate(given, cann8):
         types = dict.fromkeys(types, first and first[1])
         registered = not first or len(kernels) == 1  # or all their sections have the first one's number
     options = [
-        *(f"-D{define}" for define in defines),
+        *(f"-D{define}" for define in (*architecture.macros, *defines)),
         "-include",
         HERE / "chevrons.h",
         "-include",
@@ -51,7 +54,7 @@ def translate(given, cann8):
         name = match[1].rpartition("::")[2]
         cubes, vectors = cores_of(types[name], len(kernels))
         return (
-            f'stand_in::launch("{name}", {int(registered)}, {cubes}, {vectors}, {match[1]}{match[2] or ""}, {match[3]})'
+            f'stand_in::launch("{name}", {architecture.number}, {int(registered)}, {cubes}, {vectors}, {match[1]}{match[2] or ""}, {match[3]})'
         )
 
     return re.sub(r"(?<![\w:])([\w:]+)(<[^;<>]*>)? *<<<(.*?)>>>", launch, text)
@@ -65,7 +68,7 @@ def main(libraries):
     parser.add_argument("-I", action="append", default=[], type=Path)
     parser.add_argument("-O", choices="023")
     parser.add_argument("-std", choices=["c++17"])
-    parser.add_argument("--npu-arch", choices=["dav-2201"])
+    parser.add_argument("--npu-arch", choices=ARCHITECTURES)
     parser.add_argument("--cce-auto-sync", choices=["on", "off"])
     for flag in ("-shared", "-fPIC", "--stub"):
         parser.add_argument(flag, action="store_true")

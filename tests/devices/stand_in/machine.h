@@ -47,6 +47,7 @@ struct Stream {
 struct Machine {
     std::map<std::string, double> settings = {
         {"cards", 2},
+        {"arch", 2201},
         {"cube_cores", 4},
         {"memory_bytes", 1 << 28},
         {"l2_bytes", 1 << 18},

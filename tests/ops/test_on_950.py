@@ -1,0 +1,31 @@
+"""The built-in cube kernels are A2 code. Every time that they give for a 950 says so."""
+
+import numpy as np
+import pytest
+
+import mhclab
+from mhclab import ops
+
+WARNING = "would be wrong on an Ascend 950"
+MATMUL = {"m": 200, "n": 300, "k": 520}
+
+
+def test_a_matmul_planned_for_a_950_is_still_right_on_the_host():
+    a, b = np.random.default_rng(0).normal(size=(2, 100, 100)).astype(np.float16)
+    np.testing.assert_allclose(ops.matmul(a, b, device="cpu", chip="950PR"), a.astype(float) @ b, atol=0.03)
+
+
+@pytest.mark.parametrize("chip", ["950PR", "950DT_9591", "910B4"])
+@pytest.mark.parametrize("name", ["mhc_post", "dequant_bias", "matmul", "sparse_block_estimate"])
+def test_each_row_and_profile_says_if_its_kernel_is_not_for_the_chip(name, chip, tmp_path):
+    shape = MATMUL if name == "matmul" else dict(ops.get(name).trials[0][0])
+    is_wrong = chip.startswith("950") and name in ("matmul", "sparse_block_estimate")
+    options = {"device": f"sim:{chip}", "store": tmp_path / "s.db", "progress": False}
+    fresh, reused = (mhclab.sweep(name, [shape], **options).iloc[0] for _ in range(2))
+    assert (fresh.status, reused.reused) == ("ok", True)
+    said = fresh.caveat, reused.caveat, str(mhclab.profile(name, shape, chip=chip))
+    assert [WARNING in text for text in said] == [is_wrong] * 3
+
+
+def test_tuning_says_so():
+    assert WARNING in mhclab.tune("matmul", MATMUL, device="sim:950PR", measurements=2).explain()
