@@ -1,8 +1,8 @@
 """The kernels in kernels/ops, which are built when mhclab is installed."""
 
-from mhclab.chips.architectures import Architecture
 from functools import cache
 
+from mhclab.chips.architectures import Architecture
 from mhclab.devices import builds, host, signatures
 from mhclab.devices.launch import Kernel
 from mhclab.paths import KERNELS

@@ -5,7 +5,7 @@ import pytest
 
 import mhclab
 from mhclab import ops, paths
-from mhclab.devices import Npu, isolation
+from mhclab.devices import isolation
 from mhclab.devices.npu.toolkit import Unavailable
 from mhclab.errors import DoesNotFit
 from mhclab.studies import doctor
@@ -16,8 +16,8 @@ ONES = np.ones((32, 32), np.float16)
 @pytest.fixture
 def card(stand_in, monkeypatch):
     monkeypatch.setattr(isolation, "_idle", children := [])
-    stand_in["arch"] = 3510
-    yield Npu()
+    monkeypatch.setenv("MHCLAB_STAND_IN_ARCH", "3510")
+    yield mhclab.devices.get("npu:0")
     for child in children:
         child.close()
 

@@ -40,7 +40,9 @@ def test_an_unmarked_kernel_is_built_as_the_kind_that_mhclab_gives_it(each_cann,
 
 def test_a_vector_kernel_that_waits_for_other_cores_gets_the_type_that_allows_it(kernels):
     def kernel_type(call):
-        return launchers.unit(call.kernel, launchers.signature_of(call.kernel, call.kernel.architecture), [1] * len(call.arguments)).kernel_type
+        return launchers.unit(
+            call.kernel, launchers.signature_of(call.kernel, call.kernel.architecture), [1] * len(call.arguments)
+        ).kernel_type
 
     assert kernel_type(kernels.meet[2].bind()) == "KERNEL_TYPE_MIX_AIV_1_0"
     assert kernel_type(kernels.indices[2].bind(None)) == "KERNEL_TYPE_AIV_ONLY"

@@ -5,7 +5,6 @@ namespace. So the entry point is the only kernel of its build. It takes addresse
 toolkit's generated host code always knows.
 """
 
-from mhclab.chips.architectures import Architecture
 import math
 import re
 from collections.abc import Sequence
@@ -14,6 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mhclab import paths
+from mhclab.chips.architectures import Architecture
 from mhclab.devices import builds, signatures
 from mhclab.devices.launch import Kernel, TensorList, span_bytes
 from mhclab.devices.npu import sources

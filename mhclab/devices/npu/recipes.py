@@ -1,10 +1,10 @@
 """Building the host code and the kernels with the user's CANN, each on its first use."""
 
-from mhclab.chips.architectures import ASCEND_950
 import sys
 from pathlib import Path
 
 from mhclab import paths
+from mhclab.chips.architectures import ASCEND_950
 from mhclab.devices import builds
 from mhclab.devices.launch import Kernel
 from mhclab.devices.npu.launchers import Unit

@@ -1,7 +1,5 @@
 """One shape of matmul under one plan: its launch, and the check of its result."""
 
-from mhclab.chips.architectures import ATLAS_A2
-from mhclab.chips.architectures import ATLAS_A2
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,6 +7,7 @@ import ml_dtypes
 import numpy as np
 
 from mhclab.chips import Chip
+from mhclab.chips.architectures import ATLAS_A2
 from mhclab.devices.launch import Launch, Placeholder, Workspace
 from mhclab.errors import DoesNotFit
 from mhclab.operators import built_in, checking, planning, tensors

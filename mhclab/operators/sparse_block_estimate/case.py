@@ -1,6 +1,5 @@
 """One shape of sparse_block_estimate under one plan: its buffers, its launch, and the check of its result."""
 
-from mhclab.chips.architectures import ATLAS_A2
 from collections.abc import Mapping
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -8,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mhclab.chips import Chip
+from mhclab.chips.architectures import ATLAS_A2
 from mhclab.devices.launch import Launch, Placeholder, Workspace
 from mhclab.errors import DoesNotFit
 from mhclab.operators import built_in, checking, planning
@@ -123,7 +123,9 @@ class SparseCase(Case):
             *(min(settings.threshold, 1.0), min(settings.row_sparse, 1.0)),
         )
         outputs = (5, 6, 7, 8) if "scores" in arrays else (5, 6)
-        return Launch(built_in.kernel("sparse_block_estimate", right_only_on=ATLAS_A2), self.blocks, arguments, outputs, self.chip)
+        return Launch(
+            built_in.kernel("sparse_block_estimate", right_only_on=ATLAS_A2), self.blocks, arguments, outputs, self.chip
+        )
 
     def _scale(self, settings: Settings) -> float:
         return self.given.dim**-0.5 / self.given.stride if settings.scale is None else settings.scale

@@ -59,7 +59,7 @@ aclError aclrtGetLastError(aclrtLastErrLevel) { return std::exchange(last_failur
 
 const char* aclrtGetSocName() {
     if (call(__func__, [] {}) != ACL_SUCCESS) return nullptr;
-    return machine.settings["arch"] == 3510 ? "StandIn950" : "StandIn910B";
+    return card_arch() == 3510 ? "StandIn950" : "StandIn910B";
 }
 
 aclError aclrtGetDeviceCount(uint32_t* count) {

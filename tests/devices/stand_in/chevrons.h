@@ -25,15 +25,16 @@ void enqueue(Kernel);
 void note_overlap(const char* file, const char* kind);
 
 template <class... Parameters>
-auto launch(const char* name, int arch, bool registered, int cubes, int vectors, void (*function)(Parameters...), uint32_t blocks,
-            std::nullptr_t, void* stream) {
+auto launch(const char* name, int arch, bool registered, int cubes, int vectors, void (*function)(Parameters...),
+            uint32_t blocks, std::nullptr_t, void* stream) {
     return [=](Parameters... arguments) {
         int64_t last_integer = 0;
         [[maybe_unused]] const auto note = [&](const auto& argument) {
             if constexpr (std::is_integral_v<std::decay_t<decltype(argument)>>) last_integer = argument;
         };
         (note(arguments), ...);
-        enqueue({name, arch, registered, cubes, vectors, blocks, stream, last_integer, [=] { function(arguments...); }});
+        enqueue(
+            {name, arch, registered, cubes, vectors, blocks, stream, last_integer, [=] { function(arguments...); }});
     };
 }
 

@@ -3,7 +3,6 @@
 It takes only options that the vendor documents. `--stub` is the step inside 8.x's ascendc_library.
 """
 
-from mhclab.chips.architectures import ASCEND_950, ATLAS_A2
 import argparse
 import os
 import re
@@ -12,6 +11,7 @@ import subprocess
 from pathlib import Path
 
 from mhclab import paths
+from mhclab.chips.architectures import ASCEND_950, ATLAS_A2
 from mhclab.devices import host, signatures
 
 ARCHITECTURES = {"dav-2201": ATLAS_A2, "dav-3510": ASCEND_950}
@@ -53,9 +53,8 @@ def translate(given, cann8):
     def launch(match):
         name = match[1].rpartition("::")[2]
         cubes, vectors = cores_of(types[name], len(kernels))
-        return (
-            f'stand_in::launch("{name}", {architecture.number}, {int(registered)}, {cubes}, {vectors}, {match[1]}{match[2] or ""}, {match[3]})'
-        )
+        facts = f'"{name}", {architecture.number}, {int(registered)}, {cubes}, {vectors}'
+        return f"stand_in::launch({facts}, {match[1]}{match[2] or ''}, {match[3]})"
 
     return re.sub(r"(?<![\w:])([\w:]+)(<[^;<>]*>)? *<<<(.*?)>>>", launch, text)
 

@@ -44,7 +44,7 @@ void enqueue(Kernel kernel) {
     if (machine.settings["all_mixed"]) kernel.cubes = 1, kernel.vectors = 2;
     double host_us = 0;
     call("launch", [&] {
-        require(kernel.arch == machine.settings["arch"], "a kernel must be built for the card's architecture");
+        require(kernel.arch == card_arch(), "a kernel must be built for the card's architecture");
         Stream& stream = stream_of(kernel.stream);
         Card& card = *stream.card;
         const double slowness = 2 - std::min(1.0, (card.busy_us + 1) / (machine.settings["ramp_us"] + 1));
@@ -60,8 +60,9 @@ void enqueue(Kernel kernel) {
 
 void run_kernels(Stream& stream) {
     const int cubes = machine.settings["cube_cores"];
-    const mhclab::Architecture& core = mhclab::architecture_numbered(machine.settings["arch"]);
-    const std::array<int64_t, 5> buffers_bytes{core.ub_bytes, 512 << 10, core.l0a_bytes, core.l0b_bytes, core.l0c_bytes};
+    const mhclab::Architecture& core = mhclab::architecture_numbered(card_arch());
+    const std::array<int64_t, 5> buffers_bytes{core.ub_bytes, 512 << 10, core.l0a_bytes, core.l0b_bytes,
+                                               core.l0c_bytes};
     const mhclab::Chip chip{cubes, 2 * cubes, buffers_bytes, 1 << 18, 1800, &core};
     std::vector<mhclab::Buffer> buffers;
     for (const auto& [start, bytes] : stream.card->memory) {

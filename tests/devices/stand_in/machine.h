@@ -5,6 +5,7 @@
 #include <acl/acl.h>
 
 #include <chrono>
+#include <cstdlib>
 #include <map>
 #include <mutex>
 #include <set>
@@ -17,6 +18,12 @@
 namespace stand_in {
 
 constexpr aclError kMisuse = 107000, kNoContext = 107002, kOutOfMemory = 207001, kKernelFault = 507035;
+
+// From the environment, so that a child process has the same kind of card.
+inline int card_arch() {
+    const char* number = std::getenv("MHCLAB_STAND_IN_ARCH");
+    return number ? std::atoi(number) : 2201;
+}
 
 inline double now_us() {
     return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now().time_since_epoch()).count();
@@ -47,7 +54,6 @@ struct Stream {
 struct Machine {
     std::map<std::string, double> settings = {
         {"cards", 2},
-        {"arch", 2201},
         {"cube_cores", 4},
         {"memory_bytes", 1 << 28},
         {"l2_bytes", 1 << 18},
