@@ -10,7 +10,7 @@ from mhclab.files.folders import output_folder
 @click.command("init")
 @click.argument("folder", metavar="DIR", type=Path)
 def command(folder: Path) -> None:
-    """Copy the notebooks, experiments and example project into DIR, to edit as your own. Nothing is overwritten."""
+    """Copy the notebooks, experiments and example projects into DIR, to edit as your own. Nothing is overwritten."""
     with (
         output_folder(folder / "notebooks", replace=False) as notebooks,
         output_folder(folder / "experiments", replace=False) as experiments,
