@@ -30,6 +30,7 @@ struct Architecture {
     int event_ids, unreserved_event_ids;   // for each pair of pipes
     int cross_core_ids, cross_core_count;  // how many flags there are, and how far each one counts
 
+    int bias_copy_bytes;  // the unit of a copy into the bias table
     int hf32_fraction_bits;
     int mmad_barrier_fractals;  // a smaller result needs a barrier before the next Mmad adds to it
     uint64_t default_control;   // the control register, as the vendor documents it
@@ -44,6 +45,9 @@ struct Architecture {
     bool l0a_holds_nz;                             // or else ZZ
     bool int4_products, sparse_products;
     bool load_boundary, fills_l0;  // SetLoadDataBoundary; Fill of L0A and L0B
+    bool loads_rectangles;         // LoadData2DParamsV2, and Dn2Nz
+    bool fixpipe_arch3510;         // its parameters and modes. A scale then has no shift
+    bool waits_on_one_pipe;        // a wait for a cross-core flag holds up only the pipe that it names
     bool flags_to_one_vector;      // cross-core mode 4
 };
 
@@ -72,6 +76,7 @@ inline constexpr Architecture kAtlasA2 = [] {
     a2.unreserved_event_ids = 6;
     a2.cross_core_ids = 16;
     a2.cross_core_count = 15;
+    a2.bias_copy_bytes = 64;
     a2.hf32_fraction_bits = 11;
     a2.mmad_barrier_fractals = 10;
     a2.gm_to_l0 = a2.l1_to_gm = true;
@@ -94,12 +99,14 @@ inline constexpr Architecture kAscend950 = [] {
     a950.ub_bank_groups = 8;
     a950.ub_banks_in_group = 2;
     a950.ub_reads_in_group = 2;
+    a950.bias_copy_bytes = 32;
     a950.hf32_fraction_bits = 10;
     a950.default_control = uint64_t(1) << 60;
     a950.vector_register_bytes = 256;
     a950.mutex_ids = 32;
     a950.eight_bit_floats = a950.wide_vector_types = a950.looped_copies = true;
     a950.l0c_to_ub = a950.ub_to_l1 = a950.l0a_holds_nz = a950.flags_to_one_vector = true;
+    a950.loads_rectangles = a950.fixpipe_arch3510 = a950.waits_on_one_pipe = true;
     a950.gm_to_l0 = a950.l1_to_gm = false;
     a950.int4_products = a950.sparse_products = false;
     a950.load_boundary = a950.fills_l0 = false;

@@ -200,9 +200,10 @@ void set_flag(const Call&, Pipe from, Pipe to, int id);
 void wait_flag(const Call&, Pipe from, Pipe to, int id);
 void barrier(const Call&, Pipe);
 
-enum class CrossCoreMode : uint8_t { AllOfOneKind, VectorsOfBlock, CubeAndVectors };
+enum class CrossCoreMode : uint8_t { AllOfOneKind, VectorsOfBlock, CubeAndVectors, CubeAndOneVector = 4 };
 void set_cross_core_flag(const Call&, CrossCoreMode, Pipe, int id);
-void wait_cross_core_flag(const Call&, int id);
+// The flags of the last mode are apart from those of the others, which share theirs.
+void wait_cross_core_flag(const Call&, int id, CrossCoreMode = {}, Pipe = Pipe::S);
 
 // ---- Copies
 
@@ -296,20 +297,25 @@ void broadcast_to_blocks(const Call&, const Operand& target, const Local& source
 
 void load_fractals(const Call&, const Local& target, const Local& source, const Bursts&, bool transpose);
 
+// How L0A holds A: in fractals, row by row or column by column; or as one plain row.
+enum class LeftLayout : uint8_t { ZZ, NZ, Row };
+
 struct Product {
     int m, n, k;
-    Type type;
+    Type type, right_type;  // they differ only among the two kinds of fp8
     bool accumulate;
     bool unit_flag;          // L0C is handed to and from the fixpipe block by block, without flags
     bool k_aligned = false;  // floats: a row of A's fractals is padded to 16 elements
     bool sparse = false;     // B holds two of every four elements
     Local bias{};
+    LeftLayout a_layout = LeftLayout::ZZ;
     bool sets_unit_flag = false;  // the last product before the fixpipe may read
     int hf32_bits = 0;            // in HF32 mode, the bits of fraction that floats are first rounded to
     bool hf32_ties_to_even = true;
 };
 void multiply(const Call&, const Local& c, const Local& a, const Local& b, const Product&);
 
+// One matrix of a copy out of L0C. See fixpipe.h.
 struct FixpipeShape {
     int rows, cols;
     int64_t target_pitch, source_block_pitch;
@@ -321,9 +327,9 @@ struct FixpipeShape {
     uint64_t scale = 0;  // with its offset and shift, as the vendor packs them
     Local scales{};      // one for each column, instead
     bool clears_unit_flag = false;
+    bool column_major = false;
+    int64_t source_row_pitch = 64;
+    bool hybrid_rounding = false;  // to HiFloat8
 };
-void reset_unit_flags();
-void fixpipe(const Call&, const Global& target, const Local& source, const FixpipeShape&);
-void fixpipe(const Call&, const Local& target, const Local& source, const FixpipeShape&);
 
 }  // namespace mhclab

@@ -7,9 +7,12 @@
 #include "api/compare.h"
 #include "api/control.h"
 #include "api/copy.h"
+#include "api/cross_core.h"
 #include "api/cube.h"
+#include "api/cube_copy.h"
 #include "api/debug.h"
 #include "api/elementwise.h"
+#include "api/fixpipe.h"
 #include "api/global.h"
 #include "api/helpers.h"
 #include "api/internal.h"
@@ -28,5 +31,6 @@
 #include "api/vector_intrinsics.h"
 
 #if __NPU_ARCH__ == 3510
+#include "api/bit_modes.h"
 #include "registers/registers.h"
 #endif

@@ -40,12 +40,12 @@ struct Settings {
 
     uint64_t fixpipe_scale = 0;
     Local fixpipe_scales;
-    int matrices = 1, source_matrix_stride = 0, target_matrix_stride = 0;
+    int64_t matrices = 1, source_matrix_stride = 0, target_matrix_stride = 0;
 
     Fmatrix fmatrices[2];
     uint64_t fmatrix_padding = 0;
     int64_t boundary = 0;
-    int load_repeats = 1, load_repeat_stride = 0;
+    int load_repeats = 1, load_repeat_stride = 0, load_target_stride = 0;
     bool load_repeats_across = false;
 };
 Settings& settings();

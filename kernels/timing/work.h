@@ -31,11 +31,13 @@ struct CopyWork {
     bool unit_flag = false;  // on pipe FIX
 };
 
-// Within a cube core. A fill has no source.
+// Within a cube core, or between it and the UB of its vector cores. A fill has no source.
 struct LocalWork {
     Pipe pipe;
     Memory source, target;
     int64_t rows, row_bytes;
+    int targets = 1;         // a copy out of L0C may be divided between the UBs of both vector cores
+    bool unit_flag = false;  // on pipe FIX
 };
 
 struct CubeWork {

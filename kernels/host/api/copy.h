@@ -57,19 +57,25 @@ void copy_padded(const Call& call, const Local& target, const Global& source, co
     copy(call, target, source, padded_bursts(call, p, item, true, padding.left_bytes + padding.right_bytes), padding);
 }
 
-// The bias table counts in 64 bytes and the fixpipe's buffer in 128, except when a length is given in elements.
+// The bias table and the fixpipe's buffer count in units of their own, except when a length is given in elements.
 template <class T, class U>
 void copy_within(const Call& call, const Local& target, const Local& source, Bursts b, bool in_units) {
-    constexpr bool widen = one_of<T, float> && one_of<U, half>;
-    static_assert(widen || one_of<T, U>, "DataCopy converts only half to float, on the way to the bias table");
+    constexpr bool widen =
+        one_of<T, float> && (one_of<U, half> || (one_of<U, bfloat16_t> && kCompiledFor.fixpipe_arch3510));
+    static_assert(
+        widen || one_of<T, U>,
+        "DataCopy converts only half to float, on the way to the bias table. The Ascend 950 also takes bfloat16_t");
     if (target.memory != Memory::Bias && target.memory != Memory::FixpipeBuffer) {
         if (widen) fail(call, "only a copy to the bias table converts");
         return copy(call, target, source, b);
     }
-    const int64_t blocks = !in_units ? 1 : target.memory == Memory::Bias ? 2 : 4, bytes = b.bytes * blocks;
+    const int64_t blocks = !in_units                       ? 1
+                           : target.memory == Memory::Bias ? kCompiledFor.bias_copy_bytes / kBlockBytes
+                                                           : 4,
+                  bytes = b.bytes * blocks;
     b = {b.count, bytes, bytes * (widen ? 2 : 1) + (b.target_pitch - b.bytes) * blocks,
          bytes + b.source_pitch - b.bytes, b.item_bytes};
-    load_table(call, target, source, b, widen);
+    load_table(call, target, source, b, widen ? type_of<U>() : Type::Other);
 }
 
 // One side of a sliced copy. The first axis runs fastest, and offsets are in elements.
@@ -206,34 +212,6 @@ void DataCopy(const GlobalTensor<T>& target, const LocalTensor<T>& source, const
             copy(call, target[matrix * p.dstNdMatrixStride + col].at,
                  source[matrix * p.srcNdMatrixStride * kSide * kSide + col * p.srcNStride].at, rows);
         }
-    }
-}
-
-template <class T>
-void DataCopy(const LocalTensor<T>& target, const GlobalTensor<T>& source, const Nd2NzParams& p, MHCLAB_SITE) {
-    using namespace mhclab;
-    const Call call{"DataCopy (ND2NZ)", site};
-    require_range(call, "ndNum", p.ndNum, 0, 4095);
-    require_range(call, "nValue", p.nValue, 0, 16384);
-    require_bits(call, "dValue", p.dValue, 16);
-    if (p.nValue > 1) {
-        require_range(call, "srcDValue, which has 16 bits,", p.srcDValue, 1, 65535);
-        require_range(call, "dstNzNStride", p.dstNzNStride, 1, 16384);
-    }
-    const int64_t row_bytes = p.dValue * sizeof(T);  // the chip counts int4b_t in bytes here
-    if (row_bytes > kBlockBytes) require_range(call, "dstNzC0Stride", p.dstNzC0Stride, 1, 16384);
-    if (p.ndNum > 1) {
-        require_bits(call, "srcNdMatrixStride", p.srcNdMatrixStride, 16);
-        require_range(call, "dstNzMatrixStride", p.dstNzMatrixStride, 1, 65535);
-    }
-    const Nd2Nz shape{p.nValue,
-                      row_bytes,
-                      p.srcDValue * int64_t(sizeof(T)),
-                      p.dstNzNStride * kBlockBytes,
-                      p.dstNzC0Stride * kBlockBytes,
-                      sizeof(T)};
-    for (uint32_t matrix = 0; matrix < p.ndNum; ++matrix) {
-        copy_nd2nz(call, target[matrix * p.dstNzMatrixStride].at, source[matrix * p.srcNdMatrixStride].at, shape);
     }
 }
 

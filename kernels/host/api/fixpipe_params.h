@@ -1,15 +1,8 @@
-// The three forms in which the fixpipe takes its parameters.
+// The forms in which the fixpipe takes its parameters.
 #pragma once
 
+#include "../fixpipe.h"
 #include "tensor.h"
-
-// clang-format off
-enum QuantMode_t : uint8_t {
-    NoQuant, F322F16, F322BF16, DEQF16, VDEQF16, QF322B8_PRE, VQF322B8_PRE, REQ8, VREQ8,
-    // Of other chips.
-    QF322F16_PRE, VQF322F16_PRE, QF322BF16_PRE, VQF322BF16_PRE, QF322F32_PRE, VQF322F32_PRE, QS322BF16_PRE, VQS322BF16_PRE,
-};
-// clang-format on
 
 namespace AscendC {
 
@@ -18,7 +11,16 @@ struct FixpipeConfig {
     CO2Layout format;
     bool isToUB = false;
 };
-inline constexpr FixpipeConfig CFG_NZ{CO2Layout::NZ}, CFG_ROW_MAJOR{CO2Layout::ROW_MAJOR};
+inline constexpr FixpipeConfig CFG_NZ{CO2Layout::NZ}, CFG_ROW_MAJOR{CO2Layout::ROW_MAJOR},
+    CFG_COLUMN_MAJOR{CO2Layout::COLUMN_MAJOR};
+namespace Impl {
+inline constexpr FixpipeConfig CFG_NZ_UB{CO2Layout::NZ, true}, CFG_ROW_MAJOR_UB{CO2Layout::ROW_MAJOR, true};
+}
+
+// The values of dualDstCtl.
+enum class McgShfMode { SINGLE_DST_MODE, DUAL_DST_SPLIT_M, DUAL_DST_SPLIT_N, RESERVED };
+enum class ReluMode { NO_RELU, NORMAL_RELU, SCALAR_RELU, VECTOR_RELU };
+enum class ClipReluMode { NOCLIP_RELU, CLIP_RELU };
 
 struct FixpipeParamsV220 {
     FixpipeParamsV220() = default;
@@ -47,6 +49,8 @@ struct FixpipeParamsV220 {
     uint8_t unitFlag = 0;
     bool isChannelSplit = false;
 };
+using FixpipeParamsM300 = FixpipeParamsV220;
+using FixpipeParamsM310 = FixpipeParamsV220;
 
 struct QuantParams {
     constexpr QuantParams(QuantMode_t mode = NoQuant, uint64_t scale = 0) : quantPre(mode), deqScalar(scale) {}
@@ -63,8 +67,55 @@ struct Nz2NdParams {
           srcNdStride(source_matrix),
           dstNdStride(target_matrix),
           originalNSize(cols) {}
+    constexpr Nz2NdParams(uint16_t matrices, uint16_t source_matrix, uint32_t target_matrix)
+        : ndNum(matrices), srcNdStride(source_matrix), dstNdStride(target_matrix) {}
     bool nz2ndEn = false;
-    uint16_t ndNum = 1, srcNdStride = 0, dstNdStride = 0, originalNSize = 0;
+    uint16_t ndNum = 1, srcNdStride = 0;
+    uint32_t dstNdStride = 0;
+    uint16_t originalNSize = 0;
+};
+
+struct Nz2DnParams {
+    Nz2DnParams() = default;
+    constexpr Nz2DnParams(uint16_t matrices, uint16_t source_matrix, uint32_t target_matrix, uint16_t source_row)
+        : dnNum(matrices),
+          srcNzMatrixStride(source_matrix),
+          dstDnMatrixStride(target_matrix),
+          srcNzC0Stride(source_row) {}
+    uint16_t dnNum = 1, srcNzMatrixStride = 0;
+    uint32_t dstDnMatrixStride = 0;
+    uint16_t srcNzC0Stride = 0;
+};
+
+template <CO2Layout format>
+struct TransformParams {
+    using PARAMS = std::conditional_t<format == CO2Layout::ROW_MAJOR, Nz2NdParams,
+                                      std::conditional_t<format == CO2Layout::COLUMN_MAJOR, Nz2DnParams, uint8_t>>;
+};
+
+// The Ascend 950's form. Its dstStride counts elements in every layout.
+template <CO2Layout format = CO2Layout::ROW_MAJOR>
+struct FixpipeParamsArch3510 {
+    FixpipeParamsArch3510() = default;
+    constexpr FixpipeParamsArch3510(uint16_t cols, uint16_t rows, uint16_t source_stride, uint32_t target_stride)
+        : nSize(cols), mSize(rows), srcStride(source_stride), dstStride(target_stride) {}
+    uint16_t nSize = 0, mSize = 0, srcStride = 0;
+    uint32_t dstStride = 0;
+    QuantMode_t quantPre = NoQuant;
+    uint64_t deqScalar = 0;
+    bool reluEn = false, subBlockId = false, isChannelSplit = false;
+    uint8_t unitFlag = 0, dualDstCtl = 0;
+    typename TransformParams<format>::PARAMS params{};
+
+    // The vendor's Fixpipe ignores these on the Ascend 950.
+    ReluMode preReluMode = ReluMode::NO_RELU;
+    ClipReluMode preClipReluMode = ClipReluMode::NOCLIP_RELU;
+    uint64_t reluScalar = 0, vectorRelu = 0;
+};
+
+template <CO2Layout format = CO2Layout::ROW_MAJOR>
+struct FixpipeParamsC310 : FixpipeParamsArch3510<format> {
+    using FixpipeParamsArch3510<format>::FixpipeParamsArch3510;
 };
 
 // The oldest form. A burst is 16 columns; its length is in blocks, and the strides are gaps.

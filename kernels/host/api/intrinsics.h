@@ -3,7 +3,9 @@
 
 #include "control.h"
 #include "copy.h"
+#include "cross_core.h"
 #include "cube.h"
+#include "fixpipe.h"
 #include "global.h"
 #include "helpers.h"
 #include "load.h"
@@ -67,15 +69,6 @@ inline void set_fpc(uint64_t word, MHCLAB_SITE) {
     const auto scales = mhclab::exposed_at({"set_fpc", site}, uint32_t(word >> 8 << 7), mhclab::Memory::FixpipeBuffer);
     AscendC::SetFixPipeConfig(AscendC::LocalTensor<uint64_t>(scales), word >> 63);
 }
-
-inline void set_ffts_base_addr(uint64_t address) { AscendC::SetSyncBaseAddr(address); }
-// The word holds the mode from bit 4 on, and the flag from bit 8 on.
-inline void ffts_cross_core_sync(pipe_t pipe, uint64_t word, MHCLAB_SITE) {
-    const mhclab::Call call{"ffts_cross_core_sync", site};
-    mhclab::require_range(call, "the mode", word >> 4 & 3, 0, 2);
-    mhclab::set_cross_core_flag(call, mhclab::CrossCoreMode(word >> 4 & 3), mhclab::Pipe(pipe), word >> 8 & 15);
-}
-inline void wait_flag_dev(int64_t id, MHCLAB_SITE) { mhclab::wait_cross_core_flag({"wait_flag_dev", site}, id); }
 
 inline void dcci(const volatile void*, uint64_t /* lines */, uint64_t /* memory */ = 0) {
     mhclab::settings().polls = true;

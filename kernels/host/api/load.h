@@ -25,6 +25,51 @@ void load_2d(const Call& call, const Local& to, const Place& from, const AscendC
         load(target, source, b);
 }
 
+// Where a load of the Ascend 950 starts, and what it covers.
+template <class Place>
+Rectangle rectangle_of(const Call& call, Place& source, const AscendC::LoadData2DParamsV2& p, int item_bytes) {
+    require_bits(call, "mStep", p.mStep, 8);
+    require_bits(call, "kStep", p.kStep, 8);
+    const int64_t source_pitch = p.srcStride * kFractalBytes;
+    source.address +=
+        p.kStartPosition * (source_pitch < 0 ? -source_pitch : source_pitch) + p.mStartPosition * kFractalBytes;
+    return {item_bytes, p.mStep, p.kStep, source_pitch, p.dstStride * kFractalBytes, p.ifTranspose};
+}
+
+// On the Ascend 950 the vendor turns the older 2D load into one row of a rectangle. So startIndex counts in srcStride.
+inline AscendC::LoadData2DParams in_own_units(const Call& call, AscendC::LoadData2DParams p) {
+    if (!kCompiledFor.loads_rectangles) return p;
+    require_feature(call, !p.addrMode, "addrMode");
+    p.startIndex *= p.srcStride;
+    return p;
+}
+
+// `unit` is that of startIndex and srcStride.
+template <class Params>
+void load_transposed(const Call& call, Type type, const Local& target, Local source, const Params& p, int64_t unit,
+                     int64_t source_part_pitch) {
+    require_range(call, "addrMode", p.addrMode, 0, 0);
+    require_feature(call, !kCompiledFor.l0a_holds_nz || target.memory != Memory::L0A,
+                    "LoadDataWithTranspose into L0A: use LoadData2DParamsV2 with ifTranspose");
+    source.address += p.startIndex * unit;
+    load_squares(call, target, source,
+                 {type, p.repeatTimes, p.srcStride * unit, (1 + p.dstGap) * kFractalBytes,
+                  (1 + p.dstFracGap) * kFractalBytes, source_part_pitch});
+}
+
+template <class T>
+void load_3d(const Call& call, const Local& target, const Local& source, const AscendC::LoadData3DParamsV2<T>& p,
+             const AscendC::IsResetLoad3dConfig& config) {
+    require_range(call, "enSmallK", p.enSmallK, 0, 0);
+    if (config.isSetFMatrix)
+        settings().fmatrices[0] = {p.l1H, p.l1W, {p.padList[0], p.padList[1], p.padList[2], p.padList[3]}};
+    if (config.isSetPadding) settings().fmatrix_padding = bits_of_value(p.padValue);
+    load_img2col(call, target, source,
+                 {type_of<T>(), p.channelSize, p.mStartPt, p.mExtension, p.kStartPt, p.kExtension,
+                  p.filterH + 256 * p.filterSizeH, p.filterW + 256 * p.filterSizeW, p.strideH, p.strideW,
+                  p.dilationFilterH, p.dilationFilterW, p.enTranspose, p.fMatrixCtrl, kCompiledFor.l0a_holds_nz});
+}
+
 }  // namespace mhclab
 
 namespace AscendC {
@@ -33,7 +78,7 @@ template <class T>
 void LoadData(const LocalTensor<T>& target, const LocalTensor<T>& source, const LoadData2DParams& p, MHCLAB_SITE) {
     const mhclab::Call call{"LoadData", site};
     if (p.ifTranspose && sizeof(T) != 2) mhclab::fail(call, "only 16-bit types can be transposed");
-    mhclab::load_2d(call, target.at, source.at, p, sizeof(T),
+    mhclab::load_2d(call, target.at, source.at, mhclab::in_own_units(call, p), sizeof(T),
                     [&](const auto& to, const auto& from, const auto& bursts) {
                         mhclab::load_fractals(call, to, from, bursts, p.ifTranspose);
                     });
@@ -44,32 +89,61 @@ void LoadData(const LocalTensor<T>& target, const GlobalTensor<T>& source, const
     const mhclab::Call call{"LoadData", site};
     if (p.ifTranspose) mhclab::fail(call, "only a load from L1 can transpose");
     mhclab::load_2d(
-        call, target.at, source.at, p, sizeof(T),
+        call, target.at, source.at, mhclab::in_own_units(call, p), sizeof(T),
         [&](const auto& to, const auto& from, const auto& bursts) { mhclab::copy(call, to, from, bursts); });
 }
 
-template <class T, class Source, class Params, class = std::enable_if_t<std::is_same_v<Params, LoadData2DParamsV2>>>
-void LoadData(const LocalTensor<T>&, const Source&, const Params&) {
-    static_assert(!sizeof(T), "LoadData with LoadData2DParamsV2 does not exist on Atlas A2");
+template <class T>
+void LoadData(const LocalTensor<T>& target, const LocalTensor<T>& source, const LoadData2DParamsV2& p, MHCLAB_SITE) {
+    MHCLAB_REQUIRE(T, mhclab::kCompiledFor.loads_rectangles, "LoadData with LoadData2DParamsV2");
+    static_assert(!mhclab::is_mx<T>, "LoadData: mhclab does not support MX types and their matmuls");
+    const mhclab::Call call{"LoadData", site};
+    mhclab::Local first = source.at;
+    const mhclab::Rectangle rectangle = mhclab::rectangle_of(call, first, p, sizeof(T));
+    mhclab::load_rectangle(call, target.at, first, rectangle);
+}
+
+template <class T>
+void LoadData(const LocalTensor<T>& target, const GlobalTensor<T>& source, const LoadData2DParamsV2& p, MHCLAB_SITE) {
+    using namespace mhclab;
+    MHCLAB_REQUIRE(T, kCompiledFor.loads_rectangles, "LoadData with LoadData2DParamsV2");
+    const Call call{"LoadData", site};
+    require_range(call, "srcStride", p.srcStride, 0, INT32_MAX);
+    Global first = source.at;
+    const Rectangle r = rectangle_of(call, first, p, sizeof(T));
+    copy(call, target.at, first, {r.across, r.down * kFractalBytes, r.target_pitch, r.source_pitch, sizeof(T)});
+}
+
+template <class T, class U = T, class Scale, class Params>
+void LoadData(const LocalTensor<T>&, const LocalTensor<U>&, const LocalTensor<Scale>&, const Params&,
+              const LoadData2DMxParams&) {
+    static_assert(mhclab::once_used<false, T>, "LoadData: mhclab does not support MX types and their matmuls");
 }
 
 template <class T>
 void LoadDataWithTranspose(const LocalTensor<T>& target, const LocalTensor<T>& source,
                            const LoadData2dTransposeParams& p, MHCLAB_SITE) {
     using namespace mhclab;
-    const Call call{"LoadDataWithTranspose", site};
-    require_range(call, "addrMode", p.addrMode, 0, 0);
     constexpr int64_t square = fractals_in_square(type_of<T>()) * kFractalBytes;
-    Local first = source.at;
-    first.address += p.startIndex * square;
-    load_squares(call, target.at, first,
-                 {type_of<T>(), p.repeatTimes, p.srcStride * square, (1 + p.dstGap) * kFractalBytes,
-                  (1 + p.dstFracGap) * kFractalBytes});
+    load_transposed({"LoadDataWithTranspose", site}, type_of<T>(), target.at, source.at, p, square, kFractalBytes);
 }
 
-inline void LoadDataWithSparse(const LocalTensor<int8_t>& target, const LocalTensor<int8_t>& source,
-                               const LocalTensor<uint8_t>& indices, const LoadData2DParams& p, MHCLAB_SITE) {
-    LoadData(target, source, {p.startIndex, p.repeatTimes, 1, 0, 0, false, 0}, site);
+template <class T>
+void LoadDataWithTranspose(const LocalTensor<T>& target, const LocalTensor<T>& source,
+                           const LoadData2dTransposeParamsV2& p, MHCLAB_SITE) {
+    using namespace mhclab;
+    MHCLAB_REQUIRE(T, kCompiledFor.loads_rectangles, "LoadDataWithTranspose with LoadData2dTransposeParamsV2");
+    load_transposed({"LoadDataWithTranspose", site}, type_of<T>(), target.at, source.at, p, kFractalBytes,
+                    (1 + p.srcFracGap) * kFractalBytes);
+}
+
+template <class T = int8_t, class Index = uint8_t>
+void LoadDataWithSparse(const LocalTensor<T>& target, const LocalTensor<T>& source, const LocalTensor<Index>& indices,
+                        const LoadData2DParams& p, MHCLAB_SITE) {
+    MHCLAB_REQUIRE(T, mhclab::kCompiledFor.sparse_products, "LoadDataWithSparse");
+    static_assert(mhclab::one_of<T, int8_t> && mhclab::one_of<Index, uint8_t>,
+                  "LoadDataWithSparse takes int8_t, with indices of uint8_t");
+    LoadData(target, source, LoadData2DParams{p.startIndex, p.repeatTimes, 1, 0, 0, false, 0}, site);
     mhclab::load_sparse_indices({"LoadDataWithSparse", site}, target.at,
                                 indices[p.startIndex * mhclab::kFractalBytes / 4].at, p.repeatTimes);
 }
@@ -87,7 +161,11 @@ void SetLoadDataPaddingValue(T value) {
     mhclab::settings().fmatrix_padding = mhclab::bits_of_value(value);
 }
 
-inline void SetLoadDataBoundary(uint32_t bytes) { mhclab::settings().boundary = bytes; }
+template <class Unused = void>
+void SetLoadDataBoundary(uint32_t bytes) {
+    MHCLAB_REQUIRE(Unused, mhclab::kCompiledFor.load_boundary, "SetLoadDataBoundary");
+    mhclab::settings().boundary = bytes;
+}
 
 inline void SetLoadDataRepeat(const LoadDataRepeatParam& p) {
     mhclab::Settings& settings = mhclab::settings();
@@ -96,28 +174,42 @@ inline void SetLoadDataRepeat(const LoadDataRepeatParam& p) {
     settings.load_repeats_across = p.repeatMode;
 }
 
+template <class Unused = void>
+void SetLoadDataRepeatWithStride(const LoadDataRepeatParamWithStride& p) {
+    MHCLAB_REQUIRE(Unused, mhclab::kCompiledFor.l0a_holds_nz, "SetLoadDataRepeatWithStride");
+    SetLoadDataRepeat(p);
+    mhclab::settings().load_target_stride = p.dstStride;
+}
+
+template <class T>
+void Load3DSetPaddingCal(T value) {
+    SetLoadDataPaddingValue(value);
+}
+
 template <class T, const IsResetLoad3dConfig& config = IS_RESER_LOAD3D_DEFAULT_CONFIG>
 void LoadData(const LocalTensor<T>& target, const LocalTensor<T>& source, const LoadData3DParamsV2<T>& p, MHCLAB_SITE) {
-    const mhclab::Call call{"LoadData (3D)", site};
-    mhclab::require_range(call, "enSmallK", p.enSmallK, 0, 0);
-    if (config.isSetFMatrix) SetFmatrix(p.l1H, p.l1W, p.padList, FmatrixMode::FMATRIX_LEFT);
-    if (config.isSetPadding) SetLoadDataPaddingValue(p.padValue);
-    mhclab::load_img2col(call, target.at, source.at,
-                         {mhclab::type_of<T>(), p.channelSize, p.mStartPt, p.mExtension, p.kStartPt, p.kExtension,
-                          p.filterH + 256 * p.filterSizeH, p.filterW + 256 * p.filterSizeW, p.strideH, p.strideW,
-                          p.dilationFilterH, p.dilationFilterW, p.enTranspose, p.fMatrixCtrl});
+    // As the vendor's, it goes by enTranspose also for L0B, which always transposes.
+    if (mhclab::kCompiledFor.l0a_holds_nz)
+        mhclab::settings().load_target_stride = mhclab::ceil_div(p.enTranspose ? p.kExtension : p.mExtension, 16);
+    mhclab::load_3d({"LoadData (3D)", site}, target.at, source.at, p, config);
+}
+
+template <class T, const IsResetLoad3dConfig& config = IS_RESER_LOAD3D_DEFAULT_CONFIG>
+void LoadDataWithStride(const LocalTensor<T>& target, const LocalTensor<T>& source, const LoadData3DParamsV2<T>& p,
+                        MHCLAB_SITE) {
+    MHCLAB_REQUIRE(T, mhclab::kCompiledFor.l0a_holds_nz, "LoadDataWithStride");
+    mhclab::load_3d({"LoadDataWithStride", site}, target.at, source.at, p, config);
 }
 
 template <class T>
 void LoadData(const LocalTensor<T>& target, const LocalTensor<T>& source, const LoadData3DParamsV2Pro& p, MHCLAB_SITE) {
-    static constexpr IsResetLoad3dConfig from_registers{false, false};
     const auto extent = [&](int index) { return uint16_t(p.extConfig >> 16 * index); };
     const auto filter = [&](int index) { return uint8_t(p.filterConfig >> 8 * index); };
     const uint8_t unused[PAD_SIZE] = {};
     const LoadData3DParamsV2<T> unpacked(unused, 0, 0, p.channelSize, extent(0), extent(1), extent(2), extent(3),
                                          filter(0), filter(1), filter(2), filter(3), filter(4), filter(5),
                                          p.enTranspose, p.enSmallK, T{}, p.filterSizeW, p.filterSizeH, p.fMatrixCtrl);
-    LoadData<T, from_registers>(target, source, unpacked, site);
+    mhclab::load_3d({"LoadData (3D)", site}, target.at, source.at, unpacked, {false, false});
 }
 
 template <class T>

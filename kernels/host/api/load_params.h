@@ -7,6 +7,14 @@ namespace AscendC {
 
 constexpr int PAD_SIZE = 4;
 
+// The operands of an MX matmul in L0. Files name them in code that their other types never use.
+struct mx_fp8_e4m3_t {
+    uint8_t bits;
+};
+struct mx_fp8_e5m2_t {
+    uint8_t bits;
+};
+
 struct LoadData2DParams {
     LoadData2DParams() = default;
     constexpr LoadData2DParams(mhclab::Field start, mhclab::Field repeats, mhclab::Field source_stride,
@@ -28,14 +36,32 @@ struct LoadData2DParams {
 };
 using LoadData2dParams = LoadData2DParams;
 
-// Of later chips. It is here because files that serve several chips have it in code that is never used on this one.
+// The Ascend 950's. It counts fractals: m goes down the source's NZ layout, and k across it.
 struct LoadData2DParamsV2 {
+    LoadData2DParamsV2() = default;
+    constexpr LoadData2DParamsV2(uint32_t m_start, uint32_t k_start, uint16_t m_step, uint16_t k_step,
+                                 int32_t source_stride, uint16_t target_stride, bool transpose, uint8_t id)
+        : mStartPosition(m_start),
+          kStartPosition(k_start),
+          mStep(m_step),
+          kStep(k_step),
+          srcStride(source_stride),
+          dstStride(target_stride),
+          ifTranspose(transpose),
+          sid(id) {}
     uint32_t mStartPosition = 0, kStartPosition = 0;
     uint16_t mStep = 0, kStep = 0;
     int32_t srcStride = 0;
     uint16_t dstStride = 0;
     bool ifTranspose = false;
     uint8_t sid = 0;
+};
+
+// For the scales of an MX matmul. Files name it in code that their other types never use.
+struct LoadData2DMxParams {
+    uint16_t xStartPosition = 0, yStartPosition = 0;
+    uint8_t xStep = 0, yStep = 0;
+    uint16_t srcStride = 0, dstStride = 0;
 };
 
 struct LoadData2dTransposeParams {
@@ -51,6 +77,24 @@ struct LoadData2dTransposeParams {
     uint16_t startIndex = 0;
     uint8_t repeatTimes = 0;
     uint16_t srcStride = 0, dstGap = 0, dstFracGap = 0;
+    uint8_t addrMode = 0;
+};
+
+// The Ascend 950's, whose start and stride count fractals and not squares.
+struct LoadData2dTransposeParamsV2 {
+    LoadData2dTransposeParamsV2() = default;
+    constexpr LoadData2dTransposeParamsV2(uint16_t start, uint8_t repeats, uint16_t source_stride, uint16_t target_gap,
+                                          uint16_t target_part_gap, uint16_t source_part_gap, uint8_t mode = 0)
+        : startIndex(start),
+          repeatTimes(repeats),
+          srcStride(source_stride),
+          dstGap(target_gap),
+          dstFracGap(target_part_gap),
+          srcFracGap(source_part_gap),
+          addrMode(mode) {}
+    uint16_t startIndex = 0;
+    uint8_t repeatTimes = 0;
+    uint16_t srcStride = 0, dstGap = 0, dstFracGap = 0, srcFracGap = 0;
     uint8_t addrMode = 0;
 };
 
@@ -122,6 +166,13 @@ struct LoadDataRepeatParam {
     uint8_t repeatTime = 1, repeatMode = 0;
 };
 
+struct LoadDataRepeatParamWithStride : LoadDataRepeatParam {
+    LoadDataRepeatParamWithStride() = default;
+    constexpr LoadDataRepeatParamWithStride(uint16_t stride, uint8_t repeats, uint8_t mode, uint16_t target_stride)
+        : LoadDataRepeatParam(stride, repeats, mode), dstStride(target_stride) {}
+    uint16_t dstStride = 0;
+};
+
 template <class T>
 struct InitConstValueParams {
     InitConstValueParams() = default;
@@ -133,3 +184,10 @@ struct InitConstValueParams {
 };
 
 }  // namespace AscendC
+
+namespace mhclab {
+
+template <class T>
+constexpr bool is_mx = one_of<T, AscendC::mx_fp8_e4m3_t, AscendC::mx_fp8_e5m2_t, FloatE2M1Pair, FloatE1M2Pair>;
+
+}  // namespace mhclab

@@ -1,4 +1,4 @@
-// Flags and barriers, between the pipes of one core and between cores.
+// Flags and barriers, between the pipes of one core.
 #pragma once
 
 #include "language.h"
@@ -11,7 +11,6 @@ namespace AscendC {
 
 using TEventID = int8_t;
 constexpr TEventID INVALID_TEVENTID = -1;
-constexpr uint16_t SYNC_AIC_FLAG = 11, SYNC_AIV_FLAG = 12, SYNC_AIC_AIV_FLAG = 13, SYNC_AIV_ONLY_ALL = 14;
 
 // Each event holds its two pipes.
 #define MHCLAB_BOTH_WAYS(a, b) a##_##b = PIPE_##a * 8 + PIPE_##b, b##_##a = PIPE_##b * 8 + PIPE_##a
@@ -78,54 +77,6 @@ enum class MemDsbT : uint8_t { ALL, DDR, UB, SEQ };
 template <MemDsbT>
 void DataSyncBarrier(MHCLAB_SITE) {
     mhclab::barrier({"DataSyncBarrier", site}, mhclab::Pipe::ALL);
-}
-
-template <uint8_t mode, pipe_t pipe>
-void CrossCoreSetFlag(uint16_t id, MHCLAB_SITE) {
-    static_assert(mode <= 2, "CrossCoreSetFlag: the mode is 0, 1 or 2");
-    if (pipe == PIPE_S || pipe == PIPE_ALL)
-        mhclab::warn({"CrossCoreSetFlag", site}, "the vendor does not support PIPE_S or PIPE_ALL here");
-    mhclab::set_cross_core_flag({"CrossCoreSetFlag", site}, mhclab::CrossCoreMode(mode), mhclab::Pipe(pipe), id);
-}
-
-template <uint8_t mode = 0, pipe_t pipe = PIPE_S>
-void CrossCoreWaitFlag(uint16_t id, MHCLAB_SITE) {
-    mhclab::wait_cross_core_flag({"CrossCoreWaitFlag", site}, id);
-}
-
-// The older names, for a cube core and its vector cores.
-template <pipe_t pipe>
-void NotifyEvent(uint16_t id, MHCLAB_SITE) {
-    mhclab::set_cross_core_flag({"NotifyEvent", site}, mhclab::CrossCoreMode::CubeAndVectors, mhclab::Pipe(pipe), id);
-}
-
-template <pipe_t pipe = PIPE_S>
-void WaitEvent(uint16_t id, MHCLAB_SITE) {
-    mhclab::wait_cross_core_flag({"WaitEvent", site}, id);
-}
-
-// A card needs the address of its flags. Here they have none.
-inline void SetSyncBaseAddr(uint64_t) {}
-
-// Takes the cross-core flags 11 to 14, as the vendor's does.
-template <bool vectors_only = true>
-void SyncAll(MHCLAB_SITE) {
-    using namespace mhclab;
-
-    const Call call{"SyncAll", site};
-    barrier(call, Pipe::ALL);
-    if (vectors_only) {
-        set_cross_core_flag(call, CrossCoreMode::AllOfOneKind, Pipe::MTE3, SYNC_AIV_ONLY_ALL);
-        wait_cross_core_flag(call, SYNC_AIV_ONLY_ALL);
-    } else if ASCEND_IS_AIV {
-        set_cross_core_flag(call, CrossCoreMode::CubeAndVectors, Pipe::MTE3, SYNC_AIV_FLAG);
-        wait_cross_core_flag(call, SYNC_AIC_AIV_FLAG);
-    } else {
-        wait_cross_core_flag(call, SYNC_AIV_FLAG);
-        set_cross_core_flag(call, CrossCoreMode::AllOfOneKind, Pipe::FIX, SYNC_AIC_FLAG);
-        wait_cross_core_flag(call, SYNC_AIC_FLAG);
-        set_cross_core_flag(call, CrossCoreMode::CubeAndVectors, Pipe::MTE3, SYNC_AIC_AIV_FLAG);
-    }
 }
 
 }  // namespace AscendC

@@ -11,6 +11,8 @@
 
 namespace mhclab {
 
+class Core;
+
 struct BlockState {
     struct Message {
         Signal signal;
@@ -32,6 +34,7 @@ struct BlockState {
         return job.buffers;
     }
 
+    std::array<Core*, kMostMembers> members{};     // they last only if the job shares memories
     std::map<std::pair<int, int>, Inbox> inboxes;  // by receiver and channel
     std::deque<Workspace> workspaces;
 };

@@ -98,10 +98,11 @@ Checker::Cell* Checker::cells_to(Memory memory, int64_t end) {
     return list.data();
 }
 
-void Checker::access(const Call& call, Pipe pipe, const Local& at, const Span& span, Access access) {
+void Checker::access(const Call& call, Pipe pipe, const Local& at, const Span& span, Access access, Checker& owner) {
     const Mark now = mark(call, pipe, access);
-    Cell* const first = cells_to(at.memory, at.address + span.total_bytes());
-    Tag* const tags = core.tags(core.start_of(at.memory));
+    Cell* const first = owner.cells_to(at.memory, at.address + span.total_bytes());
+    Tag* const tags = owner.core.tags(owner.core.start_of(at.memory));
+    const uint8_t member = self % kCoresInBlock;
     ++history.accesses;
     std::array<uint32_t, kPipes> passed{};  // neighbouring blocks mostly have the same past
     each_run(span, [&](int64_t offset, int64_t bytes) {
@@ -109,22 +110,23 @@ void Checker::access(const Call& call, Pipe pipe, const Local& at, const Span& s
         for (int64_t block = start / kBlockBytes; block < end; ++block) {
             Cell& cell = first[block];
             const bool past_end = block * kBlockBytes >= at.end;
-            const auto require_after = [&](const Mark& earlier) {
-                if (!earlier.tick || earlier.tick == passed[int(earlier.pipe)]) return;
-                if (!ordered(earlier, now)) {
+            const auto require_after = [&](const Mark& earlier, uint32_t by) {
+                if (!earlier.tick || (by == self && earlier.tick == passed[int(earlier.pipe)])) return;
+                if (by == self ? !ordered(earlier, now) : !ended(earlier, by, pipe)) {
                     const std::string place =
                         std::string(name_of(at.memory)) + " address " + std::to_string(block * kBlockBytes);
+                    if (by != self) report_race_in_block(call, {earlier, by}, now, place);
                     // A card gives the right result if the vector calls in between take long enough.
                     const bool apart = earlier.pipe == Pipe::V && pipe == Pipe::V && earlier.tick != last_vector_write;
                     apart ? warn_of_missing_barrier(call, earlier) : report_unordered(call, earlier, now, place);
                 }
-                passed[int(earlier.pipe)] = earlier.tick;
+                if (by == self) passed[int(earlier.pipe)] = earlier.tick;
             };
-            require_after(cell.write);
+            require_after(cell.write, self - member + cell.writer);
             if (writes(access)) {
-                require_after(cell.reads[0]);
-                require_after(cell.reads[1]);
-                cell = {now, {}, past_end ? at.slot : int8_t(-1)};
+                require_after(cell.reads[0], owner.self);
+                require_after(cell.reads[1], owner.self);
+                cell = {now, {}, past_end && &owner == this ? at.slot : int8_t(-1), member};
                 continue;
             }
             if (cell.overflow_of >= 0 && at.slot >= 0 && at.slot != cell.overflow_of && !past_end)
@@ -140,7 +142,15 @@ void Checker::access(const Call& call, Pipe pipe, const Local& at, const Span& s
 void Checker::mark_undefined(const Local& buffer) {
     const int64_t end = std::min<int64_t>(buffer.end, cells[int(buffer.memory)].size() * kBlockBytes);
     if (end <= buffer.address) return;
-    std::memset(core.tags(core.start_of(buffer.memory)) + buffer.address, kNeverWritten, end - buffer.address);
+    Tag* const tags = core.tags(core.start_of(buffer.memory));
+    if (!core.job->shares_memories())
+        return void(std::memset(tags + buffer.address, kNeverWritten, end - buffer.address));
+    // Another core may be ahead, and have filled the buffer before this one takes it.
+    for (int64_t at = buffer.address; at < end; at += kBlockBytes) {
+        const Cell& cell = cells[int(buffer.memory)][at / kBlockBytes];
+        const bool delivered = cell.writer != self % kCoresInBlock && !cell.reads[0].tick && !cell.reads[1].tick;
+        if (!cell.write.tick || !delivered) std::memset(tags + at, kNeverWritten, kBlockBytes);
+    }
 }
 
 void Checker::mark_defined(const Local& at, int64_t bytes) {

@@ -16,7 +16,11 @@ class Checker {
   public:
     explicit Checker(Core&);
 
-    void access(const Call&, Pipe, const Local&, const Span&, Access);
+    void access(const Call& call, Pipe pipe, const Local& at, const Span& span, Access kind) {
+        access(call, pipe, at, span, kind, *this);
+    }
+    // `owner` is the checker of the core whose memory it is. Another core of its block can only write there.
+    void access(const Call&, Pipe, const Local&, const Span&, Access, Checker& owner);
     void access(const Call&, Pipe, const Buffer&, uintptr_t address, const Span&, Access);
 
     std::shared_ptr<const VectorClock> snapshot(Pipe, bool for_other_cores = false) const;
@@ -47,6 +51,7 @@ class Checker {
     struct Cell {  // one block of a core's memory
         Mark write, reads[2];
         int8_t overflow_of = -1;  // the buffer past whose end the write ran, if it did
+        uint8_t writer = 0;       // which of the block's cores
     };
 
     Mark mark(const Call&, Pipe, Access);
@@ -65,6 +70,8 @@ class Checker {
     [[noreturn]] void report_shared_line(const Call&, const History::Visit& earlier, const Buffer&, int64_t line_start);
     [[noreturn]] void report_overwritten(const Call&, const Mark& write, Memory, int64_t address);
     [[noreturn]] void report_race(const Call&, const History::Visit& earlier, const Mark&, const std::string& place);
+    [[noreturn]] void report_race_in_block(const Call&, const History::Visit& earlier, const Mark&,
+                                           const std::string& place);
     [[noreturn]] void report_undefined(const Call&, Tag, const std::string& use);
 
     Core& core;

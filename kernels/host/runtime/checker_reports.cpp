@@ -60,6 +60,17 @@ void Checker::report_race(const Call& call, const History::Visit& earlier, const
          other.c_str(), verb(earlier.mark), described(call, earlier.mark).c_str());
 }
 
+void Checker::report_race_in_block(const Call& call, const History::Visit& earlier, const Mark& later,
+                                   const std::string& place) {
+    const char *from = name_of(earlier.mark.pipe), *to = name_of(later.pipe);
+    fail(call,
+         "missing synchronisation between cores: on pipe %s it %s %s, which %s %s with %s on pipe %s, and nothing "
+         "orders the two. The one that must come first needs CrossCoreSetFlag on its pipe, and the other "
+         "CrossCoreWaitFlag on its own",
+         to, verb(later), place.c_str(), name_of_core(earlier.core).c_str(), verb(earlier.mark),
+         described(call, earlier.mark).c_str(), from);
+}
+
 void Checker::report_shared_line(const Call& call, const History::Visit& earlier, const Buffer& buffer,
                                  int64_t line_start) {
     const int line_bytes = core.architecture().data_cache_line_bytes;

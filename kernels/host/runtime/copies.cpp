@@ -1,6 +1,8 @@
 // Copies between global memory and a core, and within UB.
 #include <algorithm>
 
+#include "../fractals.h"
+#include "../lacking.h"
 #include "core.h"
 
 namespace mhclab {
@@ -48,6 +50,9 @@ void copy(const Call& call, const Local& target, const Global& source, const Bur
     Core& core = Core::begin(CallKind::Copy);
     if (core.cube_copier && target.memory == Memory::L1) return core.cube_copier->copy(call, target, source, b);
     if (!core.owns(call, target) || !b.count || !b.bytes) return;
+    if (is_cube_input(target.memory))
+        require_feature(call, core.architecture().gm_to_l0, "path from global memory to L0A or L0B",
+                        core.architecture());
     if (b.bytes != kFractalBytes || !is_cube_input(target.memory)) require_ub_or_l1(call, target);
     const int64_t filled = round_up(padding.left_bytes + b.bytes + padding.right_bytes, kBlockBytes);
     uint8_t* to =
@@ -72,6 +77,8 @@ void copy(const Call& call, const Global& target, const Local& source, const Bur
     Core& core = Core::begin(CallKind::Copy);
     if (!core.owns(call, source) || !b.count || !b.bytes) return;
     require_ub_or_l1(call, source);
+    if (source.memory == Memory::L1)
+        require_feature(call, core.architecture().l1_to_gm, "path from L1 to global memory", core.architecture());
     uint8_t* from =
         core.check_access(call, Pipe::MTE3, source, {b.bytes, b.count, b.source_pitch}, Access::Read, kBlockBytes);
     const bool atomic = core.settings.atomic != Atomic::None;
@@ -90,8 +97,12 @@ void copy(const Call& call, const Global& target, const Local& source, const Bur
 }
 
 void copy(const Call& call, const Local& target, const Local& source, const Bursts& b) {
+    const Core& issuer = *Core::current();
+    const bool for_matmul = issuer.cube_copier && target.memory == Memory::L1;
+    if (!for_matmul && target.memory != source.memory && issuer.architecture().ub_to_l1)
+        return copy_between_cores(call, target, source, b);
     Core& core = Core::begin_flushed(CallKind::Vector);
-    if (core.cube_copier && target.memory == Memory::L1) return core.cube_copier->copy(call, target, source, b);
+    if (for_matmul) return core.cube_copier->copy(call, target, source, b);
     if (!core.owns(call, source) || !b.count || !b.bytes) return;
     core.require_memory(call, "the source", source, Memory::UB);
     core.require_memory(call, "the target", target, Memory::UB);

@@ -86,11 +86,14 @@ void Core::provide_memories() {
     }
 }
 
-void Core::run_block(const Identity& block) {
+void Core::prepare_block(const Identity& block) {
     identity = block;
-    first_failure.clear();
     checker = job->history ? std::make_unique<Checker>(*this) : nullptr;
     provide_memories();
+}
+
+void Core::run_block() {
+    first_failure.clear();
     chain.discard();
     mask = {};
     settings = {};
@@ -107,13 +110,35 @@ void Core::run_block(const Identity& block) {
     repeated_sets.clear();
     shapes.clear();
     reference = {};
-    if (timer) timer->start_block({block.block, block.cube, job->cubes > 0, job->vectors > 0, job->auto_sync});
+    if (timer) timer->start_block({identity.block, identity.cube, job->cubes > 0, job->vectors > 0, job->auto_sync});
     job->kernel();
     if (reference.data) check_reference();
     chain.flush();
     require_no_held_tensors(*this);
     if (checker || !job->user_kernel) require_no_set_flags(*this);
-    checker.reset();
+    if (!job->shares_memories()) checker.reset();
+}
+
+Core& Core::cube_core(const Call& call) const {
+    if (!block_state) fail(call, "it writes into L1, and the kernel is marked to run on vector cores alone");
+    return *block_state->members[kCubeMember];
+}
+
+Core& Core::vector_core(const Call& call, int sub_block) const {
+    if (sub_block >= job->vectors) {
+        fail(call, "it writes into the UB of vector core %d, and the kernel is marked to have %d in a block", sub_block,
+             job->vectors);
+    }
+    return *block_state->members[kCubeMember + 1 + sub_block];
+}
+
+uint8_t* Core::check_write(const Call& call, Pipe pipe, Core& owner, const Local& at, const Span& span, Access access) {
+    if (&owner == this) return check_access(call, pipe, at, span, access, kBlockBytes);
+    if (at.address & (INT64_MIN | (kBlockBytes - 1)) || at.address + span.total_bytes() > at.end)
+        report_bad_access(call, at, span, kBlockBytes);
+    owner.chain.flush();
+    if (checker) checker->access(call, pipe, at, span, access, *owner.checker);
+    return owner.start_of(at.memory) + at.address;
 }
 
 bool Core::refuse_or_skip(const Call& call, const Local& at) const {

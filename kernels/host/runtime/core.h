@@ -92,6 +92,11 @@ class Core {
     uint8_t* check_access(const Call&, Pipe, const Local&, const Span&, Access, int64_t alignment);
     GlobalSpan check_access(const Call&, Pipe, const Global&, const Span&, Access, int item_bytes);
 
+    // A write into the UB or L1 of `owner`, which is this core or another of its block.
+    uint8_t* check_write(const Call&, Pipe, Core& owner, const Local&, const Span&, Access);
+    Core& cube_core(const Call&) const;
+    Core& vector_core(const Call&, int sub_block) const;
+
     // All ordering between pipes goes through these two.
     void signal(Pipe pipe, Signal& signal, bool to_other_cores = false) {
         if (timer) signal.time = to_other_cores ? timer->signal_other_cores(pipe) : timer->signal(pipe);
@@ -182,7 +187,8 @@ class Core {
     void check_reference();
 
   protected:
-    void run_block(const Identity&);
+    void prepare_block(const Identity&);
+    void run_block();
     virtual void pause() = 0;  // lets the scheduler look for Ctrl-C and for another core's failure
 
     int until_pause = 1;

@@ -15,19 +15,29 @@ struct Cancelled {};
 
 }  // namespace
 
+void CoreFiber::assign(const Identity& block) {
+    block_state = job->cubes && job->vectors ? &worker->mixed_blocks[block.block] : nullptr;
+    if (block_state) block_state->members[member_of(block)] = this;
+    prepare_block(block);
+}
+
 void CoreFiber::body(void* self) {
     CoreFiber& core = *static_cast<CoreFiber*>(self);
     Worker& worker = *core.worker;
     const Job& job = *core.job;
     core.until_pause = instructions_between_pauses(job);
     try {
-        for (std::optional block = core.first_block; block && !worker.shared.stopping; block = worker.take()) {
-            core.block_state = job.cubes && job.vectors ? &worker.mixed_blocks[block->block] : nullptr;
-            core.run_block(*block);
-            if (!core.timer) continue;
-            const double end = core.timer->finish_block();
-            if (job.cubes + job.vectors > 1 || worker.shared.next_core >= job.blocks) break;
-            core.yield_until(end);  // the next block goes to the core that is free first
+        while (!worker.shared.stopping) {
+            core.run_block();
+            if (core.timer) {
+                const double end = core.timer->finish_block();
+                if (job.cubes + job.vectors > 1 || worker.shared.next_core >= job.blocks) break;
+                core.yield_until(end);  // the next block goes to the core that is free first
+            }
+            // The block's other cores may yet write into this one's memories.
+            const std::optional<Identity> next = job.shares_memories() ? std::nullopt : worker.take();
+            if (!next) break;
+            core.assign(*next);
         }
     } catch (const Cancelled&) {
     } catch (...) {

@@ -8,7 +8,25 @@ bool CrossCoreFlags::Counter::may_overflow(const VectorClock& sender, size_t mos
     return pending.size() + waits.size() > most;
 }
 
+std::string CrossCoreFlags::name_of(int counter) {
+    return "cross-core flag " + std::to_string(counter % kFirstOfMode4) + (counter < kFirstOfMode4 ? "" : " of mode 4");
+}
+
+bool CrossCoreFlags::deliver(const Identity& receiver, int number, const Signal& signal, int most) {
+    Counter& counter = counters[{receiver.cube, receiver.block, receiver.sub_block, number}];
+    counter.pending.push_back(signal);
+    return !signal.clock || !counter.may_overflow(*signal.clock, most);
+}
+
 bool CrossCoreFlags::send(const Identity& sender, CrossCoreMode mode, int flag, const Signal& signal, int most) {
+    Identity receiver = sender;
+    if (mode == CrossCoreMode::CubeAndOneVector) {
+        // The cube core numbers the second vector core's flags after the first one's.
+        receiver.cube = !sender.cube, receiver.sub_block = flag / kOfEachVector;
+        if (receiver.sub_block >= sender.vectors) return true;
+        return deliver(receiver, counter_of(mode, flag % kOfEachVector + sender.sub_block * kOfEachVector), signal,
+                       most);
+    }
     const bool all_blocks = mode == CrossCoreMode::AllOfOneKind;
     const int64_t first_block = all_blocks ? 0 : sender.block, blocks = all_blocks ? sender.blocks : 1;
     const int senders_per_block = sender.cube ? 1 : sender.vectors;
@@ -27,13 +45,10 @@ bool CrossCoreFlags::send(const Identity& sender, CrossCoreMode mode, int flag, 
         arrivals.present -= signals.empty();
     }
     bool fits = true;
-    const bool to_cubes = sender.cube != (mode == CrossCoreMode::CubeAndVectors);
-    for (int64_t block = first_block; block < first_block + blocks; ++block) {
-        for (int sub_block = 0; sub_block < (to_cubes ? 1 : sender.vectors); ++sub_block) {
-            Counter& counter = counters[{to_cubes, block, sub_block, flag}];
-            counter.pending.push_back(all);
-            if (all.clock && counter.may_overflow(*all.clock, most)) fits = false;
-        }
+    receiver.cube = sender.cube != (mode == CrossCoreMode::CubeAndVectors);
+    for (receiver.block = first_block; receiver.block < first_block + blocks; ++receiver.block) {
+        for (receiver.sub_block = 0; receiver.sub_block < (receiver.cube ? 1 : sender.vectors); ++receiver.sub_block)
+            fits &= deliver(receiver, flag, all, most);
     }
     return fits;
 }

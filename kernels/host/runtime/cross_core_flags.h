@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <string>
 #include <tuple>
 #include <vector>
 
@@ -15,12 +16,22 @@ namespace mhclab {
 // Not thread-safe: the scheduler holds a lock.
 class CrossCoreFlags {
   public:
+    // Mode 4 has flags of its own. `has` and `take` want this number.
+    static int counter_of(CrossCoreMode mode, int flag) {
+        return mode == CrossCoreMode::CubeAndOneVector ? kFirstOfMode4 + flag : flag;
+    }
+    static std::string name_of(int counter);
+
     // Under the checker, returns false if nothing keeps a receiver's counter from passing `most`.
     bool send(const Identity& sender, CrossCoreMode, int flag, const Signal&, int most);
     bool has(const Identity& receiver, int flag) const;
     std::optional<Signal> take(const Identity& receiver, int flag, std::optional<ScalarTick> now);
 
   private:
+    static constexpr int kFirstOfMode4 = 32, kOfEachVector = 16;
+
+    bool deliver(const Identity& receiver, int counter, const Signal&, int most);
+
     struct Arrivals {
         std::vector<std::deque<Signal>> by_sender;
         size_t present = 0;

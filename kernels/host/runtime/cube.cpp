@@ -1,4 +1,4 @@
-// The cube core's instructions.
+// The matrix product, and the plain load that feeds it.
 #include <algorithm>
 
 #include "products.h"
@@ -9,53 +9,6 @@ namespace {
 
 constexpr int64_t kSide = 16;  // of a fractal
 constexpr int64_t kSumRowBytes = kSide * 4, kSumFractalBytes = kSide * kSumRowBytes;
-
-// What the fixpipe reads, once it has passed its checks.
-struct FixpipeSource {
-    FixpipeSource(Core& core, const Call& call, const Local& source, const FixpipeShape& d) : core(core), d(d) {
-        core.require_memory(call, "the source", source, Memory::L0C);
-        const Span columns{d.rows * kSumRowBytes, ceil_div(d.cols, kSide), d.source_block_pitch};
-        sums = core.check_access(call, Pipe::FIX, source, columns, d.unit_flag ? Access::ReadUnit : Access::Read,
-                                 kSumRowBytes);
-        if (core.checker && d.unit_flag)
-            core.checker->unit_flags.read(call, source.address, columns, d.clears_unit_flag);
-        if (d.scales.memory != Memory::None) {
-            scales = core.check_access(call, Pipe::FIX, d.scales, {d.cols * int64_t(sizeof d.scale)}, Access::Read,
-                                       kBlockBytes);
-        }
-    }
-
-    Span target() const {
-        const int64_t item = size_of(d.type);
-        return d.group ? Span{d.rows * d.group * item, d.cols / d.group, d.target_pitch}
-                       : Span{d.cols * item, d.rows, d.target_pitch};
-    }
-
-    bool defined() const {
-        for (int64_t col = 0; core.checker && col < d.cols; col += kSide) {
-            if (highest_tag(core.tags(sums) + col / kSide * d.source_block_pitch, d.rows * kSumRowBytes)) return false;
-        }
-        return true;
-    }
-
-    // Calls `put(offset in the target, data, tags, bytes)` for each run of adjacent elements.
-    template <class Put>
-    void convert(Put put) const {
-        const int width = d.group ? d.group : d.cols, bytes = width * size_of(d.type);
-        std::vector<uint8_t> data(bytes), tags(bytes);
-        for (int first = 0; first < d.cols; first += width) {
-            for (int row = 0; row < d.rows; ++row) {
-                convert_row(core, data.data(), tags.data(), sums, scales, d, row, first, width);
-                const int64_t offset = d.group ? first / width * d.target_pitch + row * bytes : row * d.target_pitch;
-                put(offset, data.data(), core.checker ? tags.data() : nullptr, bytes);
-            }
-        }
-    }
-
-    const Core& core;
-    const FixpipeShape& d;
-    const uint8_t *sums, *scales = nullptr;
-};
 
 }  // namespace
 
@@ -91,7 +44,8 @@ void multiply(const Call& call, const Local& c, const Local& a, const Local& b, 
     core.require_memory(call, "the left matrix", a, Memory::L0A);
     core.require_memory(call, "the right matrix", b, Memory::L0B);
     const ProductShape s(p);
-    const int64_t a_bytes = p.m == 1 ? ceil_div(p.k * bits_of(p.type), 8) : s.m * s.a_k * kFractalBytes;
+    const int64_t a_bytes =
+        p.a_layout == LeftLayout::Row ? ceil_div(p.k * bits_of(p.type), 8) : s.m * s.a_k * kFractalBytes;
     const uint8_t* left = core.check_access(call, Pipe::M, a, {a_bytes}, Access::Read, kFractalBytes);
     const uint8_t* right =
         core.check_access(call, Pipe::M, b, {s.n * s.b_k * kFractalBytes}, Access::Read, kFractalBytes);
@@ -119,46 +73,6 @@ void multiply(const Call& call, const Local& c, const Local& a, const Local& b, 
     if (size_of(p.type) == 2) return simd::routines().multiply(reinterpret_cast<float*>(result), left, right, p);
     if (p.sparse) core.sparse_indices.resize(core.capacity(Memory::L0B) / 4);
     multiply_plainly(result, left, right, p.sparse ? &core.sparse_indices[b.address / 4] : nullptr, p);
-}
-
-void reset_unit_flags() {
-    const Core& core = Core::begin(CallKind::Register);
-    if (core.checker) core.checker->unit_flags.reset();
-}
-
-void fixpipe(const Call& call, const Global& target, const Local& source, const FixpipeShape& d) {
-    Core& core = Core::begin_flushed(CallKind::Copy);
-    if (!core.owns(call, source) || !d.rows || !d.cols) return;
-    const FixpipeSource from(core, call, source, d);
-    const bool atomic = core.settings.atomic != Atomic::None;
-    const bool saturates = !core.settings.controls(Settings::kKeepsInfinityBit);
-    const bool plain =
-        !atomic && !saturates && !d.group && !d.quantised && d.source_type == Type::F32 && from.defined();
-    const Access access = atomic ? Access::Commute : plain ? Access::Write : Access::Carry;
-    const GlobalSpan to = core.check_access(call, Pipe::FIX, target, from.target(), access, size_of(d.type));
-    if (core.timer)
-        core.time_in_turn(
-            call, timing::CopyWork{Pipe::FIX, source, d.source_block_pitch, to.transfer, true, atomic, d.unit_flag});
-    if (!core.job->moves_data) return;
-    if (plain) return simd::routines().fixpipe(to.data, from.sums, d);
-    from.convert([&](int64_t offset, const uint8_t* data, const Tag* tags, int64_t bytes) {
-        store(core, call, to, offset, data, tags, bytes, true);
-    });
-}
-
-void fixpipe(const Call& call, const Local& target, const Local& source, const FixpipeShape& d) {
-    Core& core = Core::begin_flushed(CallKind::Copy);
-    if (!core.owns(call, source) || !d.rows || !d.cols) return;
-    core.require_memory(call, "the target", target, Memory::L1);
-    const FixpipeSource from(core, call, source, d);
-    uint8_t* to = core.check_access(call, Pipe::FIX, target, from.target(), Access::Carry, kBlockBytes);
-    if (core.timer)
-        core.timer->time(call, timing::LocalWork{Pipe::FIX, Memory::L0C, Memory::L1, d.rows, d.cols * size_of(d.type)});
-    if (!core.job->moves_data) return;
-    from.convert([&](int64_t offset, const uint8_t* data, const Tag* tags, int64_t bytes) {
-        std::memcpy(to + offset, data, bytes);
-        if (tags) std::memcpy(core.tags(to + offset), tags, bytes);
-    });
 }
 
 }  // namespace mhclab

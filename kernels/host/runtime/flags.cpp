@@ -1,4 +1,4 @@
-// Flags and barriers.
+// Flags and barriers between a core's pipes.
 #include <utility>
 
 #include "core.h"
@@ -20,20 +20,6 @@ void warn_if_reserved(const Core& core, const Call& call, int event, int id) {
     const int unreserved = core.architecture().unreserved_event_ids;
     if (id >= unreserved && __builtin_ctz(~unsigned(core.flags_taken[event])) < unreserved)
         warn(call, "event id %d is reserved: the vendor documents only 0 to %d for kernels", id, unreserved - 1);
-}
-
-void require_cross_core_flags(const Core& core, const Call& call, int id) {
-    require_range(call, "flagId", id, 0, core.architecture().cross_core_ids - 1);
-    const std::string& mark = core.job->single_kind;
-    if (mark.empty()) return;
-    // Kernels that are marked __vector__ or __cube__ have always run here with such flags, and so only get a warning.
-    if (mark.front() == '_') {
-        warn(call, "a card passes no cross-core flags in a kernel that is marked %s. Mark it %s", mark.c_str(),
-             core.identity.cube ? "__mix__(1, 0)" : "__mix__(0, 1)");
-    } else {
-        fail_check(call, "deadlock: a card passes no cross-core flags in a kernel that is marked %s. Mark it %s",
-                   mark.c_str(), core.identity.cube ? "KERNEL_TYPE_MIX_AIC_1_0" : "KERNEL_TYPE_MIX_AIV_1_0");
-    }
 }
 
 }  // namespace
@@ -109,21 +95,6 @@ void barrier(const Call&, Pipe pipe) {
     Core& core = Core::begin(CallKind::Barrier);
     if (core.timer) core.timer->barrier(pipe);
     if (core.checker) core.checker->barrier(pipe);
-}
-
-void set_cross_core_flag(const Call& call, CrossCoreMode mode, Pipe pipe, int id) {
-    Core& core = Core::begin_flushed(CallKind::Flag);
-    require_cross_core_flags(core, call, id);
-    if (pipe == Pipe::ALL) barrier(call, std::exchange(pipe, Pipe::S));
-    Signal signal;
-    core.signal(pipe, signal, true);
-    core.send(call, mode, id, signal);
-}
-
-void wait_cross_core_flag(const Call& call, int id) {
-    Core& core = Core::begin_flushed(CallKind::Flag);
-    require_cross_core_flags(core, call, id);
-    core.await(Pipe::S, core.receive(call, id));
 }
 
 }  // namespace mhclab

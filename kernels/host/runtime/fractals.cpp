@@ -1,6 +1,7 @@
 // The less common ways to fill a cube core's memories.
 #include "../fractals.h"
 
+#include "../lacking.h"
 #include "core.h"
 
 namespace mhclab {
@@ -43,11 +44,14 @@ void load_squares(const Call& call, const Local& target, const Local& source, co
     if (!begin_load(core, call, target, source) || !s.count) return;
     const int bits = bits_of(s.type), parts = fractals_in_square(s.type);
     const int64_t across = kBlockBytes * 8 / bits, side = std::max(kSide, across);
-    const uint8_t* from = core.check_access(call, Pipe::MTE1, source, {parts * kFractalBytes, s.count, s.source_pitch},
-                                            Access::Read, kBlockBytes);
+    const uint8_t* from[4];
     uint8_t* to[4];
     for (int part = 0; part < parts; ++part) {
-        Local at = target;
+        Local at = source;
+        at.address += part * s.source_part_pitch;
+        from[part] = core.check_access(call, Pipe::MTE1, at, {kFractalBytes, s.count, s.source_pitch}, Access::Read,
+                                       kBlockBytes);
+        at = target;
         at.address += part * s.target_part_pitch;
         to[part] = core.check_access(call, Pipe::MTE1, at, {kFractalBytes, s.count, s.target_pitch}, Access::Carry,
                                      kFractalBytes);
@@ -58,11 +62,12 @@ void load_squares(const Call& call, const Local& target, const Local& source, co
     if (!core.job->moves_data) return;
     // A square's fractals lie one above the other, but for 32-bit elements side by side.
     const auto place = [&](int64_t row, int64_t col) { return (col / across * side + row) * across + col % across; };
-    for (int64_t square = 0; square < s.count; ++square, from += s.source_pitch) {
+    for (int64_t square = 0; square < s.count; ++square) {
         for (int64_t index = 0; index < side * side; ++index) {
-            const int64_t turned = place(index % side, index / side), in_fractal = kSide * across;
+            const int64_t own = place(index / side, index % side), turned = place(index % side, index / side);
+            const int64_t in_fractal = kSide * across;
             ElementWriter{core, to[turned / in_fractal] + square * s.target_pitch, bits}.move(
-                turned % in_fractal, from, place(index / side, index % side));
+                turned % in_fractal, from[own / in_fractal] + square * s.source_pitch, own % in_fractal);
         }
     }
 }
@@ -78,7 +83,8 @@ void load_img2col(const Call& call, const Local& target, const Local& source, co
     const int bits = bits_of(w.type);
     const int64_t across = kBlockBytes * 8 / bits;
     const bool right = target.memory == Memory::L0B, turned = right || w.transpose;
-    if (turned && bits < 16) fail(call, "it cannot transpose %s, as a load to L0B always does", name_of(w.type));
+    if (turned && bits < (w.to_nz ? 8 : 16))
+        fail(call, "it cannot transpose %s, as a load to L0B always does", name_of(w.type));
     if (w.channels % across && taps > 1)
         fail(call, "with a filter, a channelSize that is no multiple of %ld is not supported", across);
     require_range(call, "the smaller stride", std::min(w.stride_down, w.stride_across), 1, 63);
@@ -112,13 +118,21 @@ void load_img2col(const Call& call, const Local& target, const Local& source, co
     const int64_t fractals = right    ? ceil_div(rows, across) * col_fractals
                              : turned ? col_fractals * row_fractals * kSide / across
                                       : row_fractals * blocks;
-    uint8_t* to = core.check_access(call, Pipe::MTE1, target, {fractals * kFractalBytes}, Access::Carry, kFractalBytes);
+    const int64_t nz_stride = set.load_target_stride;
+    const Span written = !w.to_nz ? Span{fractals * kFractalBytes}
+                                  : Span{(turned ? col_fractals : row_fractals) * kFractalBytes,
+                                         turned ? ceil_div(rows, across) : blocks, nz_stride * kFractalBytes};
+    uint8_t* to = core.check_access(call, Pipe::MTE1, target, written, Access::Carry, kFractalBytes);
     if (core.timer)
         core.timer->time(call, timing::LocalWork{Pipe::MTE1, Memory::L1, target.memory, fractals, kFractalBytes});
     if (!core.job->moves_data) return;
 
     const ElementWriter writer{core, to, bits};
     const auto place = [&](int64_t row, int64_t col) {
+        if (w.to_nz) {
+            if (turned) std::swap(row, col);
+            return (col / across * nz_stride * kSide + row) * across + col % across;
+        }
         if (!turned) return ((row / kSide * blocks + col / across) * kSide + row % kSide) * across + col % across;
         const int64_t fractal = right ? row / across * col_fractals + col / kSide
                                       : col / kSide * row_fractals * kSide / across + row / across;
@@ -152,7 +166,8 @@ void load_sparse_indices(const Call& call, const Local& target, const Local& ind
     std::copy_n(from, bytes, core.sparse_indices.begin() + target.address / 4);
 }
 
-void load_table(const Call& call, const Local& target, const Local& source, const Bursts& b, bool widen) {
+void load_table(const Call& call, const Local& target, const Local& source, const Bursts& b, Type widened) {
+    const bool widen = widened != Type::Other;
     Core& core = Core::begin_flushed(CallKind::Copy);
     if (!core.owns(call, target) || !b.count || !b.bytes) return;
     core.require_memory(call, "the source", source, Memory::L1);
@@ -177,7 +192,8 @@ void load_table(const Call& call, const Local& target, const Local& source, cons
                 ElementWriter{core, to, 16}.move(index, from, index);
                 continue;
             }
-            const float value = HalfFormat::widen(from[2 * index] | from[2 * index + 1] << 8);
+            const uint16_t bits = from[2 * index] | from[2 * index + 1] << 8;
+            const float value = widened == Type::F16 ? HalfFormat::widen(bits) : BrainFormat::widen(bits);
             ElementWriter{core, to, 32}.put(index, bit_cast<uint32_t>(value),
                                             core.checker ? core.tags(from)[2 * index] : kDefined);
         }
@@ -189,6 +205,8 @@ void fill_fractals(const Call& call, const Local& target, const Bursts& b, uint6
     if (!core.owns(call, target) || !b.count || !b.bytes) return;
     if (target.memory != Memory::L1 && !is_cube_input(target.memory))
         fail(call, "it fills L1, L0A and L0B, not %s", name_of(target.memory));
+    require_feature(call, target.memory == Memory::L1 || core.architecture().fills_l0, "Fill of L0A or L0B",
+                    core.architecture());
     const Pipe pipe = target.memory == Memory::L1 ? Pipe::MTE2 : Pipe::MTE1;
     uint8_t* to = core.check_access(call, pipe, target, {b.bytes, b.count, b.target_pitch}, Access::Write,
                                     alignment_of(target.memory));

@@ -71,6 +71,8 @@ struct Job {
     timing::Model* model = nullptr;  // on the sim
     int threads = 1;
     std::function<void()> poll{};  // called now and then on the calling thread; it may throw, to end the launch
+
+    bool shares_memories() const { return cubes && vectors && chip.architecture->ub_to_l1; }  // within a block
 };
 
 // Throws KernelError if the kernel breaks a rule.

@@ -2,15 +2,18 @@
 
 #include "arithmetic.h"
 #include "rounding.h"
+#include "small_floats.h"
 
 namespace mhclab {
 namespace {
 
 constexpr int64_t kSide = 16, kSumBytes = 4;
 
-// In bytes: where a row's or a column's block of `depth` elements starts. A is Zz, or one plain row; B is Zn; C is Nz.
+// In bytes: where a row's or a column's block of `depth` elements starts. B is Zn, and C is Nz.
 int64_t a_block(const Product& p, const ProductShape& s, int64_t row, int64_t block) {
-    return p.m == 1 ? block * kBlockBytes : (row / kSide * s.a_k + block) * kFractalBytes + row % kSide * kBlockBytes;
+    if (p.a_layout == LeftLayout::Row) return block * kBlockBytes;
+    if (p.a_layout == LeftLayout::NZ) return (block * s.m * kSide + row) * kBlockBytes;
+    return (row / kSide * s.a_k + block) * kFractalBytes + row % kSide * kBlockBytes;
 }
 int64_t b_block(const ProductShape& s, int64_t col, int64_t block) { return (block * s.n * kSide + col) * kBlockBytes; }
 int64_t c_element(const ProductShape& s, int64_t row, int64_t col) {
@@ -31,9 +34,12 @@ float to_hf32(float value, const Product& p) {
 }
 
 template <class Sum>
-Sum element(const uint8_t* block, int64_t index, const Product& p) {
-    if constexpr (one_of<Sum, float>) return to_hf32(read<float>(block + index * sizeof(float)), p);
-    return p.type == Type::I8 ? int8_t(block[index]) : int8_t(block[index / 2] << (index % 2 ? 0 : 4)) >> 4;
+Sum element(const uint8_t* block, int64_t index, Type type, const Product& p) {
+    if constexpr (one_of<Sum, float>) {
+        if (type != Type::F32) return values_of(format_of(type))[block[index]];
+        return to_hf32(read<float>(block + index * sizeof(float)), p);
+    }
+    return type == Type::I8 ? int8_t(block[index]) : int8_t(block[index / 2] << (index % 2 ? 0 : 4)) >> 4;
 }
 
 // Integer sums are unsigned here, so that they wrap.
@@ -47,13 +53,13 @@ void multiply_as(uint8_t* c, const uint8_t* a, const uint8_t* b, const uint8_t* 
             const int64_t block = b_block(s, col, k / s.depth), at = block + k % s.depth;
             // Of each four rows, the first that is kept is one of 0 to 2, and the second one of 1 to 3.
             const int64_t row = p.sparse ? k / 2 * 4 + k % 2 + std::min(2, indices[at / 4] >> at % 4 * 2 & 3) : k;
-            right[row * cols + col] += element<Sum>(b + block, k % s.depth, p);
+            right[row * cols + col] += element<Sum>(b + block, k % s.depth, p.right_type, p);
         }
     }
     for (int64_t row = 0; row < p.m; ++row) {
         for (int64_t col = 0; col < cols; ++col) sums[col] = p.accumulate ? read<Sum>(c + c_element(s, row, col)) : 0;
         for (int64_t k = 0; k < p.k; ++k) {
-            const Sum left = element<Sum>(a + a_block(p, s, row, k / s.depth), k % s.depth, p);
+            const Sum left = element<Sum>(a + a_block(p, s, row, k / s.depth), k % s.depth, p.type, p);
             for (int64_t col = 0; col < cols; ++col) sums[col] += left * right[k * cols + col];
         }
         for (int64_t col = 0; col < cols; ++col) std::memcpy(c + c_element(s, row, col), &sums[col], kSumBytes);
@@ -61,14 +67,29 @@ void multiply_as(uint8_t* c, const uint8_t* a, const uint8_t* b, const uint8_t* 
 }
 
 // The scale keeps 10 bits of its fraction. Above it are a shift, whether to shift, a 9-bit offset and a sign.
-float quantised(const uint8_t* sum, uint64_t packed, const FixpipeShape& d) {
+float quantised(const Core& core, const uint8_t* sum, uint64_t packed, const FixpipeShape& d) {
+    const bool shifts = packed >> 36 & 1 && !core.architecture().fixpipe_arch3510;
     const int shift = (packed >> 32 & 15) + 1;
-    const int32_t whole =
-        packed >> 36 & 1 ? std::clamp(read<int32_t>(sum) >> shift, -32768, 32767) : read<int32_t>(sum);
+    const int32_t whole = shifts ? std::clamp(read<int32_t>(sum) >> shift, -32768, 32767) : read<int32_t>(sum);
     const float value = d.source_type == Type::I32 ? float(whole) : read<float>(sum);
     const float scaled = d.relu && value < 0 ? 0 : value * bit_cast<float>(uint32_t(packed & 0xffffe000));
-    if (d.type == Type::F16) return scaled;
-    return quantised_byte(scaled, packed);
+    return d.type == Type::I8 || d.type == Type::U8 ? quantised_byte(scaled, packed) : scaled;
+}
+
+// The bits of a value in the target's type, before 16-bit floats saturate.
+uint32_t encoded(const Core& core, float value, const FixpipeShape& d) {
+    if (d.type == Type::F32) return bit_cast<uint32_t>(value);
+    if (d.type == Type::F16) return half(value).bits;
+    if (d.type == Type::BF16) return bfloat16_t(value).bits;
+    if (d.type == Type::I8 || d.type == Type::U8) return int(value);
+    const Settings& set = core.settings;
+    const Overflow overflow = set.controls(Settings::kKeepsInfinityBit) ? Overflow::Infinite
+                              : set.controls(Settings::kKeepsNanBit)    ? Overflow::SaturateKeepsNan
+                                                                        : Overflow::Saturate;
+    const Rounding rounding = d.hybrid_rounding      ? Rounding::Hybrid
+                              : d.type == Type::HiF8 ? Rounding::Away
+                                                     : Rounding::Even;
+    return narrowed(format_of(d.type), value, rounding, overflow);
 }
 
 }  // namespace
@@ -81,7 +102,7 @@ ProductShape::ProductShape(const Product& p)
       b_k(ceil_div(p.sparse ? p.k / 2 : p.k, depth)) {}
 
 void multiply_plainly(uint8_t* c, const uint8_t* a, const uint8_t* b, const uint8_t* indices, const Product& p) {
-    p.type == Type::F32 ? multiply_as<float>(c, a, b, indices, p) : multiply_as<uint32_t>(c, a, b, indices, p);
+    is_signed_integer(p.type) ? multiply_as<uint32_t>(c, a, b, indices, p) : multiply_as<float>(c, a, b, indices, p);
 }
 
 void spread_bias(uint8_t* c, const uint8_t* bias, const Product& p) {
@@ -125,13 +146,16 @@ void convert_row(const Core& core, uint8_t* target, Tag* tags, const uint8_t* so
                  const FixpipeShape& d, int row, int first, int count) {
     const int item = size_of(d.type);
     for (int col = first; col < first + count; ++col, target += item, tags += item) {
-        const uint8_t* sum = source + col / kSide * d.source_block_pitch + (row * kSide + col % kSide) * kSumBytes;
+        const uint8_t* sum =
+            source + col / kSide * d.source_block_pitch + row * d.source_row_pitch + col % kSide * kSumBytes;
         const uint8_t* scale = scales ? scales + col * sizeof d.scale : nullptr;
         uint32_t bits = read<uint32_t>(sum);
         if (d.relu && bits >> 31) bits = 0;
-        const float real =
-            d.quantised ? quantised(sum, scale ? read<uint64_t>(scale) : d.scale, d) : bit_cast<float>(bits);
-        if (item < 4) bits = item == 1 ? int(real) : d.type == Type::F16 ? half(real).bits : bfloat16_t(real).bits;
+        if (d.quantised) {
+            bits = encoded(core, quantised(core, sum, scale ? read<uint64_t>(scale) : d.scale, d), d);
+        } else if (item < 4) {
+            bits = encoded(core, bit_cast<float>(bits), d);
+        }
         std::memcpy(target, &bits, item);
         if (item == 2 && !core.settings.controls(Settings::kKeepsInfinityBit))
             saturation_routine(d.type)(target, nullptr, nullptr, {}, 1);

@@ -29,12 +29,12 @@ struct CoreFiber final : Core {
     void pause() override;
 
     static void body(void* self);
+    void assign(const Identity&);
     void switch_to(Fiber&);
     void yield_until(double time);
 
     Fiber fiber;
     Worker* worker = nullptr;
-    Identity first_block{};
     int awaited_flag = 0;
     const std::function<bool()>* condition = nullptr;  // what it waits for instead of a flag
     const char* awaited = nullptr;
@@ -111,16 +111,24 @@ struct Worker {
         return Identity{block, job.blocks, std::max(0, within - job.cubes), job.vectors, within < job.cubes};
     }
 
+    // Where cores write into each other's memories, all of a block's exist before any of them runs.
     bool spawn() {
+        const Job& job = shared.job;
+        bool any = false;
+        for (int left = job.shares_memories() ? job.cubes + job.vectors : 1; left--;) any |= spawn_core();
+        return any;
+    }
+
+    bool spawn_core() {
         const std::optional<Identity> block = take();
         if (!block) return false;
         if (spawned == pool.size()) pool.push_back(std::make_unique<CoreFiber>());
         CoreFiber& core = *pool[spawned];
         core.job = &shared.job;
         core.worker = this;
-        core.first_block = *block;
         core.timer.reset();
         if (shared.job.model) core.timer.emplace(*shared.job.model, core.architecture(), spawned);
+        core.assign(*block);
         core.fiber.prepare(CoreFiber::body, &core);
         enqueue(&core, 0);
         ++spawned;
@@ -158,8 +166,7 @@ struct Worker {
             const auto is_cause = [](const CoreFiber* each) { return !(each->condition && each->identity.cube); };
             const auto cause = std::find_if(waiting.begin(), waiting.end(), is_cause);
             const CoreFiber& core = cause == waiting.end() ? *waiting.front() : **cause;
-            const std::string awaited =
-                core.condition ? core.awaited : "cross-core flag " + std::to_string(core.awaited_flag);
+            const std::string awaited = core.condition ? core.awaited : CrossCoreFlags::name_of(core.awaited_flag);
             const std::string what =
                 "deadlock: it waits for " + awaited + ", and every other core has ended or is waiting too";
             lock.unlock();

@@ -39,11 +39,15 @@ inline void widen_row(float* to, const uint8_t* from) {
     write(to + kLanes, load<T>(from + kRowBytes / 2));
 }
 
-// A is Zz, or one plain row; B is Zn; C is Nz.
+// B is Zn, and C is Nz.
 template <class T>
 void multiply_as(float* c, const uint8_t* a, const uint8_t* b, const Product& p) {
     const int k_fractals = (p.k + kSide - 1) / kSide, n_fractals = (p.n + kSide - 1) / kSide;
-    const int c_rows = (p.m + kSide - 1) / kSide * kSide, a_step = p.m == 1 ? kRowBytes : kFractalBytes;
+    const int c_rows = (p.m + kSide - 1) / kSide * kSide;
+    // From one of A's fractals to the next below it, and to the next along k.
+    const bool nz = p.a_layout == LeftLayout::NZ;
+    const int a_down = nz ? kFractalBytes : k_fractals * kFractalBytes;
+    const int a_step = nz ? c_rows * kRowBytes : p.a_layout == LeftLayout::Row ? kRowBytes : kFractalBytes;
     const int height = p.m <= kHeight * 4 / 3 ? p.m : kHeight;
     alignas(64) float a_panel[kHeight * 4 / 3 * kDepth], b_panel[kDepth * kSide];
     for (int first_k = 0; first_k < p.k; first_k += kDepth) {
@@ -53,7 +57,7 @@ void multiply_as(float* c, const uint8_t* a, const uint8_t* b, const Product& p)
             const int rows = p.m - top < height ? p.m - top : height;
             for (int row = 0; row < rows; ++row) {
                 const int at = top + row;
-                const uint8_t* from = a + at / kSide * k_fractals * kFractalBytes + at % kSide * kRowBytes;
+                const uint8_t* from = a + at / kSide * a_down + at % kSide * kRowBytes;
                 for (int f = 0; f < fractals; ++f) {
                     widen_row<T>(a_panel + row * kDepth + f * kSide, from + (first_k / kSide + f) * a_step);
                 }
