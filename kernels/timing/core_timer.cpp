@@ -149,18 +149,28 @@ void CoreTimer::access_element(bool write) {
     just_read = !write;
 }
 
+double CoreTimer::take_mixed_scalar_work() {
+    const ScalarWork work = std::exchange(mhclab_scalar_work, {});
+    const double operations = work.integer_ops * p.scalar_integer_cycles + work.float_ops * p.scalar_float_cycles +
+                              work.divisions * p.scalar_divide_cycles + work.writes;
+    const bool follows_read = std::exchange(just_read, false) || (reads_overlap && work.reads);
+    const int64_t stalls = work.reads - (work.reads && follows_read);
+    reads_overlap = (follows_read || work.reads) && !operations;
+    return operations + stalls * p.scalar_read_cycles;
+}
+
 // The scalar unit waits for the last instruction that wrote the buffer. The vendor's compiler cannot tell its
 // pointers apart, and so also makes it wait for the vector unit.
 void CoreTimer::time(const Call&, const ScalarLocalWork& work) {
     pipes.hold(Pipe::S, std::max(times_of(work.at).written, block.auto_sync ? vector_done : 0) + flag_ns);
-    access_element(work.write);
+    if (!work.exposed) access_element(work.write);
 }
 
 void CoreTimer::time(const Call& call, const ScalarGlobalWork& work) {
     data_cache.resize(kDataCacheLines, -1);
     const int64_t line = work.global.address / architecture.data_cache_line_bytes;
     int64_t& cached = data_cache[(line + line / kDataCacheLines * 97) % kDataCacheLines];
-    if (cached == line) return access_element(work.global.write);
+    if (cached == line) return work.exposed ? void() : access_element(work.global.write);
     cached = line;
     const MemorySystem::Service service = model.memory.serve(work.global, core, now());
     const double latency = p.l2_latency_ns + (service.missed_bytes ? p.hbm_latency_ns : 0);

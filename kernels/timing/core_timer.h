@@ -1,6 +1,8 @@
 // All that the runtime sees of the timing model: it describes each instruction of one core, and this prices it.
 #pragma once
 
+#include <utility>
+
 #include "pipes.h"
 #include "scalar_work.h"
 #include "work.h"
@@ -23,10 +25,7 @@ class CoreTimer {
     // Once for each call of the API, before anything else is said of it.
     void issue(CallKind kind) {
         ++model.instructions;
-        const double own_code = take_scalar_work();
-        reads_overlap = just_read && !own_code;
-        just_read = false;
-        pipes.work_on_scalar(own_code + (kind == CallKind::Queue ? p.queue_cycles : p.issue_cycles));
+        pipes.work_on_scalar(take_scalar_work() + (kind == CallKind::Queue ? p.queue_cycles : p.issue_cycles));
     }
     double now() const { return pipes.next_start(Pipe::S); }
 
@@ -63,15 +62,12 @@ class CoreTimer {
 
     // The cycles of what the kernel's own code has executed since the last call.
     double take_scalar_work() {
-        const ScalarWork work = mhclab_scalar_work;
-        if (!(work.float_ops | work.divisions)) {
-            mhclab_scalar_work.integer_ops = 0;
-            return work.integer_ops * p.scalar_integer_cycles;
-        }
-        mhclab_scalar_work = {};
-        return work.integer_ops * p.scalar_integer_cycles + work.float_ops * p.scalar_float_cycles +
-               work.divisions * p.scalar_divide_cycles;
+        const ScalarWork& work = mhclab_scalar_work;
+        if (work.float_ops | work.divisions | work.reads | work.writes | just_read) return take_mixed_scalar_work();
+        reads_overlap = false;
+        return std::exchange(mhclab_scalar_work.integer_ops, 0) * p.scalar_integer_cycles;
     }
+    double take_mixed_scalar_work();
     void access_element(bool write);
     double port_cycles(const CopyWork&, const MemorySystem::Service&) const;
 

@@ -8,6 +8,7 @@ namespace mhclab::timing {
 
 struct ScalarWork {
     int64_t integer_ops, float_ops, divisions;
+    int64_t reads, writes;  // of elements, through pointers and references
 };
 
 // A kernel reaches this without a call, so all of the runtime's thread-local data must fit in the few hundred bytes

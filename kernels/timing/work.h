@@ -45,14 +45,16 @@ struct CubeWork {
     int64_t fractal_products;  // pairs of a fractal of A and one of B
 };
 
-// The scalar unit reads or writes one element of UB, or a few bytes of global memory.
+// The scalar unit reads or writes one element of UB, or a few bytes of global memory. If the element is only
+// `exposed`, as by tensor(i), the kernel's own code goes on to read or write it, and is counted then.
 struct ScalarLocalWork {
     Local at;
     int bytes;
-    bool write;
+    bool write, exposed;
 };
 struct ScalarGlobalWork {
     Transfer global;
+    bool exposed;
 };
 
 }  // namespace mhclab::timing

@@ -65,7 +65,10 @@ def build(source: Path, text: str, exports: Mapping[str, str], architecture: Arc
         *(f"-D{macro}" for macro in architecture.macros),
         f"-I{HEADERS}",
     ]
-    command += FLAGS_OF_CLANG if builds.host_compiler_is_clang() else FLAGS_OF_GCC
+    if builds.host_compiler_is_clang():
+        command += FLAGS_OF_CLANG + timing_counters.FLAGS_OF_CLANG
+    else:
+        command += FLAGS_OF_GCC + timing_counters.FLAGS_OF_GCC
     setup = builds.digest(command, Path(shutil.which(command[0]) or "").stat().st_mtime, _headers_digest())
 
     def compile_in(folder: Path) -> Path:

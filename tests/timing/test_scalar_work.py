@@ -38,6 +38,27 @@ extern "C" __global__ __vector__ void integers(GM_ADDR y, int64_t steps, uint64_
     for (int64_t step = 0; step < steps; ++step) whole = (whole ^ step) * seed;
     *(__gm__ uint64_t*)y = whole;
 }}
+extern "C" __global__ __vector__ void triangle(GM_ADDR y, int64_t steps) {{
+    int64_t sum = 0;
+    for (int64_t step = 0; step < steps; ++step) sum += step;
+    *(__gm__ int64_t*)y = sum;
+}}
+extern "C" __global__ __vector__ void elements(GM_ADDR y, int64_t way, int64_t steps) {{
+    AscendC::LocalTensor<int32_t> tensor(AscendC::TPosition::VECCALC, 0, 4096);
+    AscendC::Duplicate(tensor, 2, 4096);
+    AscendC::PipeBarrier<PIPE_ALL>();
+    __ubuf__ int32_t* pointer = (__ubuf__ int32_t*)tensor.GetPhyAddr();
+    int32_t sum = 0, on_stack[4096];
+    for (int64_t at = 0; way == 0 && at < steps; ++at) tensor.SetValue(at, sum += tensor.GetValue(at));
+    for (int64_t at = 0; way == 1 && at < steps; ++at) sum += tensor(at), tensor(at) = sum;
+    for (int64_t at = 0; way == 2 && at < steps; ++at) pointer[at] = sum += pointer[at];
+    for (int64_t at = 0; way == 3 && at < steps; ++at) sum += ((__gm__ int32_t*)y)[at];
+    for (int64_t at = 0; way == 4 && at < steps; ++at) tensor(at) = at;
+    for (int64_t at = 0; way == 5 && at < steps; ++at) on_stack[at] = 2, sum += on_stack[at / 2];
+    for (int64_t at = 0; way == 6 && at < steps; ++at) sum += float(((__gm__ half*)y)[at]);
+    for (int64_t at = 0; way == 7 && at < steps; ++at) pointer[at] = 0;
+    *(__gm__ int32_t*)y = sum;
+}}
 """
 
 
@@ -83,14 +104,30 @@ def test_a_users_loop_costs_what_a_built_in_one_does(kernels):
     assert SIM.time(own) == pytest.approx(SIM.time(probes.scalar_steps(SIM.chip, "integer", 100_000)), rel=0.01)
 
 
+def test_a_loop_that_has_a_formula_is_still_run(kernels):
+    call = kernels.triangle[1].bind(np.zeros(1, np.int64), 1000)
+    assert count("scalar_integer_cycles", launch_of(call)) / 1000 == pytest.approx(3, abs=0.01)
+
+
+@pytest.mark.parametrize(("way", "reads"), list(enumerate([1, 1, 1, 1, 0, 0, 1, 0])))
+def test_an_element_costs_one_read_however_it_is_reached(kernels, way, reads):
+    y = np.zeros(1000, np.int32)
+    call = kernels.elements[1].bind(y, way, 1000)
+    assert count("scalar_read_cycles", launch_of(call)) == pytest.approx(1000 * reads, abs=10)
+    assert count("scalar_integer_cycles", launch_of(call)) >= 2000
+    kernels.elements[1](y, way, 1000)
+    assert y[0] == (2000 if way in (0, 1, 2, 5) else 0)
+
+
 def test_arm_assembly_is_counted_and_still_assembles(tmp_path):
     if not (compiler := shutil.which("aarch64-linux-gnu-g++")):
         pytest.skip("there is no compiler for aarch64")
-    (tmp_path / "loops.cpp").write_text(LOOPS)
+    (tmp_path / "loops.cpp").write_text(LOOPS + "void twice(int* x, int n) { while (n--) x[n * n] *= 2; }")
     assembly = tmp_path / "loops.s"
     subprocess.run([compiler, "-O1", "-fPIC", *timing_counters.FLAGS, "-S", "loops.cpp"], cwd=tmp_path, check=True)
     timing_counters.add_counters(assembly, assembly)
     assert assembly.read_text().count("ldr x1,[x0,#16]; add x1,x1,#1;") == 1  # the one division
+    assert "ldr x1,[x0,#24]" in assembly.read_text() and "ldr x1,[x0,#32]" in assembly.read_text()  # an element
     subprocess.run([compiler, "-c", assembly], cwd=tmp_path, check=True)
 
 

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
+#include <cstdint>
 #include <cstdlib>
 #include <memory>
 #include <new>
@@ -22,6 +23,18 @@ namespace {
 constexpr size_t kGuardBytes = 64 << 10, kMappingBytes = 1 << 20;
 thread_local Fiber* entering;
 
+// A stack starts at a multiple of its size, so that the counters of scalar work can tell what lies on it.
+void* map_aligned() {
+    void* const pages =
+        mmap(nullptr, 2 * kMappingBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+    if (pages == MAP_FAILED) throw std::bad_alloc();
+    const size_t before = -reinterpret_cast<uintptr_t>(pages) % kMappingBytes;
+    char* const aligned = static_cast<char*>(pages) + before;
+    if (before) munmap(pages, before);
+    munmap(aligned + kMappingBytes, kMappingBytes - before);
+    return aligned;
+}
+
 }  // namespace
 
 Fiber::~Fiber() {
@@ -30,10 +43,7 @@ Fiber::~Fiber() {
 
 void Fiber::prepare(void (*new_body)(void*), void* new_argument) {
     if (!mapping) {
-        void* pages =
-            mmap(nullptr, kMappingBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
-        if (pages == MAP_FAILED) throw std::bad_alloc();
-        mapping = pages;
+        mapping = map_aligned();
         mprotect(mapping, kGuardBytes, PROT_NONE);
         stack = static_cast<char*>(mapping) + kGuardBytes;
         stack_bytes = kMappingBytes - kGuardBytes;

@@ -9,17 +9,18 @@ namespace {
 // After this many turns in which no core did anything but wait, none ever will.
 constexpr int kIdleTurns = 1000;
 
-uint8_t* access_scalar(Core& core, const Call& call, const Local& at, int bytes, Access access) {
+uint8_t* access_scalar(Core& core, const Call& call, const Local& at, int bytes, Access access, bool exposed = false) {
     if (!core.owns(call, at)) return nullptr;
     core.require_memory(call, "the tensor", at, Memory::UB);
     uint8_t* const data = core.check_access(call, Pipe::S, at, {bytes}, access, bytes & -bytes);
-    if (core.timer) core.timer->time(call, timing::ScalarLocalWork{at, bytes, writes(access)});
+    if (core.timer) core.timer->time(call, timing::ScalarLocalWork{at, bytes, writes(access), exposed});
     return data;
 }
 
-GlobalSpan access_scalar(Core& core, const Call& call, const Global& at, int bytes, Access access) {
+GlobalSpan access_scalar(Core& core, const Call& call, const Global& at, int bytes, Access access,
+                         bool exposed = false) {
     const GlobalSpan checked = core.check_access(call, Pipe::S, at, {bytes}, access, bytes > 8 ? 1 : bytes & -bytes);
-    if (core.timer) core.time_in_turn(call, timing::ScalarGlobalWork{checked.transfer});
+    if (core.timer) core.time_in_turn(call, timing::ScalarGlobalWork{checked.transfer, exposed});
     return checked;
 }
 
@@ -115,7 +116,8 @@ void* expose(const Call& call, const Local& at, int64_t bytes) {
     if (!core.owns(call, at)) return &elsewhere;
     if (at.memory == Memory::UB) core.require_data();
     if (bytes > 0 && at.memory == Memory::UB) {
-        const uint8_t* data = access_scalar(core, call, at, bytes, core.job->auto_sync ? Access::Write : Access::Read);
+        const uint8_t* data =
+            access_scalar(core, call, at, bytes, core.job->auto_sync ? Access::Write : Access::Read, true);
         if (core.checker && !core.job->auto_sync) {
             core.checker->mark_defined(at, bytes);
             watch(core, call, data, bytes, at, {});
@@ -128,7 +130,7 @@ void* expose(const Call& call, const Local& at, int64_t bytes) {
 void* expose(const Call& call, const Global& at, int bytes) {
     static thread_local uint64_t nowhere;
     Core& core = Core::begin_flushed(CallKind::Element);
-    const GlobalSpan checked = access_scalar(core, call, at, bytes, Access::ReadFlag);
+    const GlobalSpan checked = access_scalar(core, call, at, bytes, Access::ReadFlag, true);
     Tag* tags = core.checker ? core.checker->history.tags(*checked.buffer, at.address) : nullptr;
     if (tags) std::memset(tags, kDefined, bytes);
     watch(core, call, checked.data, bytes, {}, at);
