@@ -12,6 +12,7 @@ it adds to one of two more counters.
 CMake runs this file as a script for the built-in kernels, so it imports only the standard library.
 """
 
+import os
 import re
 import sys
 from collections.abc import Callable
@@ -28,7 +29,10 @@ FLAGS_OF_GCC = ("-fno-tree-scev-cprop", "-fno-tree-loop-distribute-patterns")
 COUNTERS = "mhclab_scalar_work"
 INTEGER, FLOAT, DIVISION, READ, WRITE = range(5)  # places in the counters
 STACK_BITS = 20  # all addresses on a core's stack are alike above this many bits: see kernels/host/runtime/fiber.cpp
-_NOT_THE_KERNEL = re.compile(r"(^|/)kernels/host/(?!library/)|/include/c\+\+/|/usr/include/|/lib/(gcc|clang)/")
+_NOT_THE_KERNEL = re.compile(
+    r"(^|/)kernels/host/(?!library/)|/include/c\+\+/|/usr/include/|/lib/(gcc|clang)/"
+    r"|<template arguments>|<exports>"  # the lines that pass a kernel its arguments
+)
 _CONVERSIONS = "kernels/host/numbers.h"  # which read the elements of the 16-bit types for the kernel
 _FILE = re.compile(r'\.file\s+(\d+)\s+"((?:[^"\\]|\\.)*)"(?:\s+"((?:[^"\\]|\\.)*)")?')
 _JUMP_TARGET = re.compile(r"(\.L(BB\d+_)?\d+|[^.\s#/][^\s:]*):")
@@ -151,7 +155,7 @@ def with_counters(assembly: str) -> str:
         if line.startswith("\t.loc"):
             file_number = line.split(None, 2)[1]
         elif line.startswith("\t.file") and (file := _FILE.search(line)):
-            path = str(Path(file[2], file[3] or ""))
+            path = os.path.normpath(Path(file[2], file[3] or ""))
             if not _NOT_THE_KERNEL.search(path):
                 own_files.add(file[1])
             elif path.endswith(_CONVERSIONS):

@@ -113,7 +113,7 @@ def test_a_loop_that_has_a_formula_is_still_run(kernels):
 def test_an_element_costs_one_read_however_it_is_reached(kernels, way, reads):
     y = np.zeros(1000, np.int32)
     call = kernels.elements[1].bind(y, way, 1000)
-    assert count("scalar_read_cycles", launch_of(call)) == pytest.approx(1000 * reads, abs=10)
+    assert count("scalar_read_cycles", launch_of(call)) == pytest.approx(1000 * reads, abs=0.5)
     assert count("scalar_integer_cycles", launch_of(call)) >= 2000
     kernels.elements[1](y, way, 1000)
     assert y[0] == (2000 if way in (0, 1, 2, 5) else 0)
