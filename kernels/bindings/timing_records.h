@@ -5,12 +5,15 @@
 #include <pybind11/stl.h>
 
 #include "../host/runtime/core.h"
+#include "timing_950.h"
 
 namespace mhclab {
 
-// `vector_costs` is data/timing/vector_instructions.toml.
-inline timing::Parameters parameters_from(const pybind11::dict& values, const pybind11::dict& vector_costs) {
+// `vector_costs` is data/timing/vector_instructions.toml. `tables_950` is empty for other chips.
+inline timing::Parameters parameters_from(const pybind11::dict& values, const pybind11::dict& vector_costs,
+                                          const pybind11::dict& tables_950) {
     timing::Parameters parameters;
+    if (!tables_950.empty()) parameters.on_950 = costs_950_from(values, tables_950);
 #define MHCLAB_READ(name) parameters.name = values[#name].cast<double>();
     MHCLAB_TIMING_PARAMETERS(MHCLAB_READ)
 #undef MHCLAB_READ
@@ -56,7 +59,8 @@ inline pybind11::dict report_of(const timing::Model& model) {
                           "hbm_read_bytes"_a = memory.hbm_read_bytes, "hbm_written_bytes"_a = memory.hbm_written_bytes,
                           "l2_busy_us"_a = std::max(memory.l2_reads.busy, memory.l2_writes.busy) / 1000,
                           "hbm_busy_us"_a = memory.hbm.busy / 1000, "cube_cores_us"_a = pipe_times_of(model.on_cubes),
-                          "vector_cores_us"_a = pipe_times_of(model.on_vectors), "events"_a = events);
+                          "vector_cores_us"_a = pipe_times_of(model.on_vectors), "events"_a = events,
+                          "vector_functions"_a = vector_functions_of(model));
 }
 
 }  // namespace mhclab

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "banks.h"
+#include "costs_950.h"
 
 namespace mhclab::timing {
 namespace {
@@ -58,6 +59,7 @@ double CoreTimer::finish_block() {
 }
 
 void CoreTimer::barrier(Pipe pipe) {
+    if (pipe == Pipe::V && p.on_950) return;  // the vendor's header leaves it out
     if (pipe == Pipe::V) return pipes.hold(pipe, vector_done + p.vector_barrier_cycles * model.cycle_ns);
     if (pipe != Pipe::ALL) return pipes.hold(pipe, pipes.drained(pipe));
     for (int each = 0; each < kPipes; ++each) pipes.hold(Pipe::S, pipes.drained(Pipe(each)));
@@ -66,6 +68,7 @@ void CoreTimer::barrier(Pipe pipe) {
 // Vector instructions overlap their start-up, unless a barrier lies between them. The vendor's compiler puts one
 // between two that use the same buffer, if either writes it.
 void CoreTimer::time(const Call& call, const VectorWork& work) {
+    if (p.on_950 && time_as_function(call, work)) return;
     BufferTimes &target = times_of(work.target.at), none;
     BufferTimes& first = work.first.type == Type::Other ? none : times_of(work.first.at);
     BufferTimes& second = work.second.type == Type::Other ? none : times_of(work.second.at);
@@ -124,6 +127,7 @@ void CoreTimer::time(const Call& call, const CopyWork& work) {
 
 // No table covers a cube core's minor paths, so they are taken to be as fast as that to L0B.
 void CoreTimer::time(const Call& call, const LocalWork& work) {
+    if (p.on_950 && !is_cube_input(work.target) && work.source != Memory::None) return time_new_path(call, work);
     const bool to_l0a = work.source == Memory::L1 && work.target == Memory::L0A;
     const double cycles_per_byte = to_l0a ? l0a_cycles_per_byte : l0b_cycles_per_byte;
     pipes.work(call, work.pipe, work.rows * work.row_bytes * cycles_per_byte, p.cube_latency_cycles);
@@ -134,7 +138,8 @@ void CoreTimer::time(const Call& call, const LocalWork& work) {
 // so neither starts or ends before the other.
 void CoreTimer::time(const Call& call, const CubeWork& work) {
     const bool unit_flag = work.product.unit_flag;
-    const int64_t products = work.fractal_products * (work.product.type == Type::F32 ? 2 : 1);
+    const int float_cycles = !p.on_950 ? 2 : work.product.hf32_bits ? 1 : p.on_950->float_product_cycles;
+    const int64_t products = work.fractal_products * (work.product.type == Type::F32 ? float_cycles : 1);
     model.multiply_adds += products * 16 * 16 * 16;
     multiply_start = std::max(pipes.next_start(Pipe::M), unit_flag ? fixpipe_start : 0);
     multiply_end = multiply_start + products / p.cube_clock_fraction * model.cycle_ns;

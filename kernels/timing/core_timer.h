@@ -9,6 +9,9 @@
 
 namespace mhclab::timing {
 
+struct RegisterWork;
+struct Schedule;
+
 class CoreTimer {
   public:
     CoreTimer(Model& model, const Architecture& architecture, int core);
@@ -47,6 +50,7 @@ class CoreTimer {
     void time(const Call&, const CubeWork&);
     void time(const Call&, const ScalarLocalWork&);
     void time(const Call&, const ScalarGlobalWork&);
+    void time(const Call&, const std::vector<RegisterWork>&);  // a whole vector function
 
   private:
     // When the last instruction that wrote a buffer of UB ends, and the last vector instruction that used it.
@@ -69,6 +73,11 @@ class CoreTimer {
     }
     double take_mixed_scalar_work();
     void access_element(bool write);
+
+    // The 950's own, in core_timer_950.cpp.
+    void time_new_path(const Call&, const LocalWork&);
+    double run_function(const Call&, const Schedule&);
+    bool time_as_function(const Call&, const VectorWork&);
     double port_cycles(const CopyWork&, const MemorySystem::Service&) const;
 
     Model& model;

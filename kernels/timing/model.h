@@ -25,6 +25,8 @@ struct PipeTimes {
     std::array<double, kPipes> busy{};
 };
 
+struct VectorFunctions;
+
 struct Model {
     Model(const Parameters& parameters, int cube_cores, double clock_mhz, L2Cache* cache)
         : p(parameters), cycle_ns(1000 / clock_mhz), memory(parameters, cube_cores, cycle_ns, cache) {}
@@ -39,6 +41,8 @@ struct Model {
 
     double resolution = -1;  // events are recorded unless this is negative
     std::vector<Event> events;
+
+    std::shared_ptr<VectorFunctions> functions;  // on the 950, once one has run
 };
 
 }  // namespace mhclab::timing

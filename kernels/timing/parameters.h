@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 
 #include "../host/instructions.h"
 
@@ -60,6 +61,8 @@ struct VectorCost {
     double cycles = 0, cycles_per_repeat = 0, cycles_per_element = 0, least_cycles = 0;
 };
 
+struct Costs950;
+
 struct Parameters {
 #define MHCLAB_FIELD(name) double name;
     MHCLAB_TIMING_PARAMETERS(MHCLAB_FIELD)
@@ -68,6 +71,8 @@ struct Parameters {
     // For each instruction: in general, with a source of half, from float to half, and summing into a register.
     enum Variant { kAny, kFromHalf, kFloatToHalf, kIntoRegister, kVariants };
     std::array<std::array<VectorCost, kVariants>, kOps> vector_costs;
+
+    std::shared_ptr<const Costs950> on_950;  // null on other chips
 };
 
 }  // namespace mhclab::timing

@@ -17,6 +17,10 @@ struct RegisterWork {
     uint32_t sources[kMostSources] = {};
     // Of a load or a store: the part of UB from its first byte to its last, and the distance between its blocks.
     int32_t address = 0, bytes = 0, block_stride = 1;
+    uint8_t indexed_cycles = 0;  // of a gather or a scatter: see below
 };
+
+// For how long the banks of UB are busy with the elements at these addresses, of which there are at most 256.
+int indexed_access_cycles(const int32_t* addresses, int count);
 
 }  // namespace mhclab::timing

@@ -14,6 +14,8 @@ import numpy as np
 
 from mhclab import _native, arguments
 from mhclab.chips import Chip
+from mhclab.chips.architectures import ASCEND_950
+from mhclab.devices.timing_950 import PARAMETERS_950, instruction_tables
 from mhclab.devices.timing_parameters import ADDED_IN_VERSION_2, PARAMETERS
 from mhclab.formatting import html_card, html_table
 from mhclab.paths import DATA
@@ -21,6 +23,7 @@ from mhclab.paths import DATA
 if TYPE_CHECKING:
     import pandas as pd
 
+ALL_PARAMETERS = PARAMETERS | PARAMETERS_950
 RATED_SLICE_BYTES = 180  # a cycle: a 910B2's rated 7780 GB/s of L2, over 24 slices at 1800 MHz
 
 
@@ -32,7 +35,7 @@ class Estimate(NamedTuple):
 
 
 def ceiling(name: str) -> float:
-    return 1.0 if PARAMETERS[name][0] == "fraction" else 1e9
+    return 1.0 if ALL_PARAMETERS[name][0] == "fraction" else 1e9
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,8 +48,8 @@ class Timing:
     chip_facts: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # of those `chips` that are not built in
 
     def __post_init__(self) -> None:
-        arguments.refuse_unknown("the timing model has no parameter", self.estimates, PARAMETERS)
-        if missing := [name for name in PARAMETERS if name not in self.estimates]:
+        arguments.refuse_unknown("the timing model has no parameter", self.estimates, ALL_PARAMETERS)
+        if missing := [name for name in self.parameters if name not in self.estimates]:
             raise ValueError(f"timing parameters are missing: {', '.join(missing)}")
         arguments.size("rated_hbm_gbps", self.rated_hbm_gbps, least=0)
         for name, (value, low, high, _) in self.estimates.items():
@@ -54,12 +57,24 @@ class Timing:
                 raise ValueError(f"{name} needs 1e-06 ≤ low ≤ value ≤ high ≤ {ceiling(name):g}: {low}, {value}, {high}")
 
     @cached_property
+    def parameters(self) -> dict[str, tuple[str, str]]:
+        """The unit and meaning of each. A timing has all of those that only the 950 has, or none."""
+        return PARAMETERS if self.estimates.keys().isdisjoint(PARAMETERS_950) else ALL_PARAMETERS
+
+    def for_chip(self, chip: Chip) -> "Timing":
+        """With the shipped values of the 950's own parameters, if the chip needs those and this timing lacks them."""
+        if chip.architecture != ASCEND_950 or self.parameters is ALL_PARAMETERS:
+            return self
+        added = {name: shipped("950").estimates[name]._replace(identified=False) for name in PARAMETERS_950}
+        return dataclasses.replace(self, estimates={**self.estimates, **added})
+
+    @cached_property
     def values(self) -> dict[str, float]:
-        return {name: float(self.estimates[name].value) for name in PARAMETERS}
+        return {name: float(self.estimates[name].value) for name in self.parameters}
 
     def values_on(self, chip: Chip) -> dict[str, float]:
         """The values, with those of HBM and L2 scaled to the chip's rated speeds, where it states them."""
-        values = dict(self.values)
+        values = dict(self.for_chip(chip).values)
         if self.rated_hbm_gbps and chip.hbm_gbps:
             values["hbm_gbps"] *= chip.hbm_gbps / self.rated_hbm_gbps
             values["hbm_turn_ns"] /= chip.hbm_gbps / self.rated_hbm_gbps
@@ -73,12 +88,17 @@ class Timing:
     @cached_property
     def native(self) -> Callable[[Chip], Any]:
         """Gives the parameters for a chip, as the runtime takes them."""
-        return lru_cache(maxsize=16)(lambda chip: _native.Parameters(self.values_on(chip), _vector_costs()))
+
+        def on(chip: Chip) -> Any:
+            tables_950 = instruction_tables() if chip.architecture == ASCEND_950 else {}
+            return _native.Parameters(self.values_on(chip), _vector_costs(), tables_950)
+
+        return lru_cache(maxsize=16)(on)
 
     @property
     def unidentified(self) -> list[str]:
         """The parameters that the data could not fix."""
-        return [name for name in PARAMETERS if not self.estimates[name].identified]
+        return [name for name in self.parameters if not self.estimates[name].identified]
 
     def caveat(self, chip: Chip) -> str:
         if chip.name in self.chips:
@@ -90,7 +110,7 @@ class Timing:
 
     def replace(self, **values: float) -> "Timing":
         """With some values changed. An interval widens where it must, to hold its new value."""
-        arguments.refuse_unknown("the timing model has no parameter", values, PARAMETERS)
+        arguments.refuse_unknown("the timing model has no parameter", values, self.parameters)
         changed = {
             name: old._replace(value=value, low=min(old.low, value), high=max(old.high, value))
             for name, value in values.items()
@@ -102,7 +122,7 @@ class Timing:
         """Every value off by up to this fraction, either way: a chip that the model has not seen."""
         if not 0 <= fraction < 1:
             raise ValueError(f"fraction must be from 0 to 1, not {fraction!r}")
-        factors = np.random.default_rng(seed).uniform(1 - fraction, 1 + fraction, len(PARAMETERS)).tolist()
+        factors = np.random.default_rng(seed).uniform(1 - fraction, 1 + fraction, len(self.parameters)).tolist()
         pairs = zip(self.values.items(), factors, strict=True)
         return self.replace(**{name: min(value * factor, ceiling(name)) for (name, value), factor in pairs})
 
@@ -111,7 +131,8 @@ class Timing:
         slow, fast = {}, {}
         for name in self.unidentified:
             _, low, high, _ = self.estimates[name]
-            slow[name], fast[name] = (high, low) if PARAMETERS[name][0] in ("ns", "cycles", "bytes") else (low, high)
+            is_cost = self.parameters[name][0] in ("ns", "cycles", "bytes", "factor")
+            slow[name], fast[name] = (high, low) if is_cost else (low, high)
         scalar = ("issue_cycles", "queue_cycles", "scalar_integer_cycles", "scalar_divide_cycles")
         return {
             "no cost for HBM pages": self.replace(hbm_page_ns=1e-6),
@@ -122,13 +143,13 @@ class Timing:
 
     def draws(self, count: int, seed: int = 0) -> list["Timing"]:
         """Plausible sets: each parameter by itself, log-normal over its 95 % interval, and kept inside it."""
-        scores = np.random.default_rng(seed).normal(size=(arguments.size("count", count, 0, 10_000), len(PARAMETERS)))
+        scores = np.random.default_rng(seed).normal(size=(arguments.size("count", count, 0, 10_000), len(self.values)))
 
         def drawn(name: str, score: float) -> float:
             value, low, high, _ = self.estimates[name]
             return min(max(value * math.pow((high if score > 0 else low) / value, abs(score) / 1.96), low), high)
 
-        return [self.replace(**{n: drawn(n, s) for n, s in zip(PARAMETERS, row, strict=True)}) for row in scores]
+        return [self.replace(**{n: drawn(n, s) for n, s in zip(self.values, row, strict=True)}) for row in scores]
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         from mhclab.devices.timing_file import write
@@ -139,7 +160,7 @@ class Timing:
     def to_frame(self) -> "pd.DataFrame":
         import pandas as pd
 
-        rows = [(name, *self.estimates[name], *PARAMETERS[name]) for name in PARAMETERS]
+        rows = [(name, *self.estimates[name], *about) for name, about in self.parameters.items()]
         return pd.DataFrame(rows, columns=["name", *Estimate._fields, "unit", "meaning"]).set_index("name")
 
     def __hash__(self) -> int:
@@ -149,13 +170,14 @@ class Timing:
         return Timing, (dict(self.estimates), self.chips, self.evidence, self.rated_hbm_gbps, dict(self.chip_facts))
 
     def __repr__(self) -> str:
-        fixed = len(PARAMETERS) - len(self.unidentified)
-        return f"<timing of {', '.join(self.chips) or 'no chip'}: {fixed} of {len(PARAMETERS)} parameters identified>"
+        count = len(self.parameters)
+        fixed = count - len(self.unidentified)
+        return f"<timing of {', '.join(self.chips) or 'no chip'}: {fixed} of {count} parameters identified>"
 
     def _repr_html_(self) -> str:
         rows = [
             (name, f"{e.value:.4g}", f"{e.low:.3g} to {e.high:.3g}", unit, "yes" if e.identified else "no", meaning)
-            for name, (unit, meaning) in PARAMETERS.items()
+            for name, (unit, meaning) in self.parameters.items()
             for e in [self.estimates[name]]
         ]
         table = html_table(rows, ("parameter", "value", "95 % interval", "unit", "fixed by the data", "meaning"))
@@ -196,13 +218,13 @@ def shipped(family: str) -> Timing:
 def timing_for(chip: Chip, spec: TimingSpec = None) -> Timing:
     """From a file; or else the shipped set of the chip's family."""
     if isinstance(spec, Timing):
-        return spec
+        return spec.for_chip(chip)
     if spec is None:
-        return shipped(chip.family)
+        return shipped(chip.family).for_chip(chip)
     from mhclab.devices.timing_file import read
 
     content = read(spec)
     try:
-        return _from_content(content)
+        return _from_content(content).for_chip(chip)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{spec}: {error}") from None

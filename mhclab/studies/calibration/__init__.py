@@ -11,7 +11,6 @@ from tqdm import tqdm
 
 from mhclab import arguments, chips, devices
 from mhclab.chips import Chip
-from mhclab.devices.timing import PARAMETERS
 from mhclab.studies.calibration import fitting
 from mhclab.studies.calibration.prior import prior
 from mhclab.studies.calibration.probing import probe
@@ -62,7 +61,7 @@ def calibrate(
         raise ValueError("every row is too large to fit on: add launches that read less than 600 MiB")
 
     start = np.log(list(prior(first, afresh=False).values.values()))
-    with tqdm(total=(rounds + 1) * (len(PARAMETERS) + 6), desc="calibrating", disable=not progress, leave=False) as bar:
+    with tqdm(total=(rounds + 1) * (len(start) + 6), desc="calibrating", disable=not progress, leave=False) as bar:
         solution = fitting.solve(fitting.Problem(usable[fitted], replay, assumed, bar.update), rounds, start)
     calibrated = _calibrated_chips(usable[fitted], replay)
     facts = {name: part.facts for name, part in calibrated.items() if part.name == name and name not in chips.names()}

@@ -3,6 +3,7 @@
 import math
 
 from mhclab.chips import Chip
+from mhclab.chips.architectures import ASCEND_950
 from mhclab.devices.timing import Estimate, Timing, ceiling, shipped, timing_for
 
 # name: (a plausible value for A2, the factor either way that holds 95 % of the belief)
@@ -55,6 +56,17 @@ _BELIEFS = {
     "hbm_gbps": (1430, 2),
     "hbm_turn_ns": (0.1, 5),
 }
+# The same for the 950's own. The window and the latencies are a simulator's: see data/timing/950_instructions.toml.
+_BELIEFS_950 = {
+    "function_issue_cycles": (8, 3),
+    "function_start_cycles": (23, 2.5),
+    "register_latency_factor": (1, 1.5),
+    "window_instructions": (58, 1.6),
+    "loop_start_cycles": (3, 3),
+    "memory_barrier_cycles": (4, 4),
+    "strided_access_cycles": (2, 1.6),
+    "bank_retry_cycles": (0.3, 5),
+}
 SUSTAINED_SHARE = 0.8  # of HBM's rated speed
 OTHER_CHIP_FACTOR = 2.5  # at least this much, for a chip that is not the one that the values came from
 
@@ -66,13 +78,16 @@ def prior(chip: Chip, afresh: bool) -> Timing:
     """
     is_a2 = chip.family == "A2"
     centre = {name: value for name, (value, _) in _BELIEFS.items()} if is_a2 else dict(shipped("A2").values)
+    if chip.architecture == ASCEND_950:
+        centre |= {name: value for name, (value, _) in _BELIEFS_950.items()}
     centre["hbm_gbps"] = SUSTAINED_SHARE * chip.hbm_gbps or centre["hbm_gbps"]
     if not afresh:
         on_chip = timing_for(chip).values_on(chip)
         centre = timing_for(chip).values | {name: on_chip[name] for name in ("hbm_gbps", "hbm_turn_ns")}
 
     def belief(name: str, value: float) -> Estimate:
-        factor = max(_BELIEFS[name][1], 1 if is_a2 else OTHER_CHIP_FACTOR if ceiling(name) > 1 else 1.3)
+        least_factor = 1 if is_a2 or name in _BELIEFS_950 else OTHER_CHIP_FACTOR if ceiling(name) > 1 else 1.3
+        factor = max((_BELIEFS | _BELIEFS_950)[name][1], least_factor)
         return Estimate(value, value / factor, min(value * factor, ceiling(name)))
 
     return Timing({name: belief(name, value) for name, value in centre.items()}, rated_hbm_gbps=chip.hbm_gbps)
