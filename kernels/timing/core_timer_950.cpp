@@ -79,10 +79,15 @@ bool CoreTimer::time_as_function(const Call& call, const VectorWork& work) {
     return true;
 }
 
+// Each of two targets has a path of its own. The unit flag ties the fixpipe to the cube, as on the way to global
+// memory.
 void CoreTimer::time_new_path(const Call& call, const LocalWork& work) {
     const bool to_table = work.target == Memory::Bias || work.target == Memory::FixpipeBuffer;
     const double bytes_per_cycle = to_table ? p.on_950->table_bytes_per_cycle : p.on_950->new_path_bytes_per_cycle;
-    pipes.work(call, work.pipe, work.rows * work.row_bytes / bytes_per_cycle, p.cube_latency_cycles);
+    if (work.unit_flag) pipes.hold(Pipe::FIX, multiply_start);
+    if (work.pipe == Pipe::FIX) fixpipe_start = pipes.next_start(Pipe::FIX);
+    pipes.work(call, work.pipe, work.rows * work.row_bytes / bytes_per_cycle / work.targets, p.cube_latency_cycles);
+    if (work.unit_flag) pipes.hold(Pipe::FIX, multiply_end);
 }
 
 }  // namespace mhclab::timing
