@@ -8,6 +8,8 @@ from mhclab import _native, arguments, chips
 from mhclab.dtypes import dtype_name
 
 _BITS = {"float32": 32, "float16": 16, "bfloat16": 16, "int8": 8, "int4": 4}
+_EIGHT_BIT_FLOATS = ("float8_e4m3fn", "float8_e5m2", "hifloat8")
+_BITS |= dict.fromkeys(_EIGHT_BIT_FLOATS, 8)
 _ORDERS = {"m": 0, "n": 1}
 _LARGEST = 2**31 - 1  # the struct's fields are int32_t
 _BIAS_BYTES, _SCALE_BYTES, _MOST_CORES = 4, 8, 1024

@@ -30,6 +30,10 @@ template <class Place>
 Rectangle rectangle_of(const Call& call, Place& source, const AscendC::LoadData2DParamsV2& p, int item_bytes) {
     require_bits(call, "mStep", p.mStep, 8);
     require_bits(call, "kStep", p.kStep, 8);
+    if (p.ifTranspose && item_bytes == 1 && p.mStep % 2)
+        fail(call, "to transpose 8-bit elements, mStep must be even, and is %d", p.mStep);
+    if (p.ifTranspose && item_bytes == 4 && p.kStep % 2)
+        fail(call, "to transpose 32-bit elements, kStep must be even, and is %d", p.kStep);
     const int64_t source_pitch = p.srcStride * kFractalBytes;
     source.address +=
         p.kStartPosition * (source_pitch < 0 ? -source_pitch : source_pitch) + p.mStartPosition * kFractalBytes;
@@ -110,6 +114,7 @@ void LoadData(const LocalTensor<T>& target, const GlobalTensor<T>& source, const
     const Call call{"LoadData", site};
     require_range(call, "srcStride", p.srcStride, 0, INT32_MAX);
     Global first = source.at;
+    if (p.ifTranspose) fail(call, "only a load from L1 can transpose");
     const Rectangle r = rectangle_of(call, first, p, sizeof(T));
     copy(call, target.at, first, {r.across, r.down * kFractalBytes, r.target_pitch, r.source_pitch, sizeof(T)});
 }

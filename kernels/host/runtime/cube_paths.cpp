@@ -50,10 +50,6 @@ void load_rectangle(const Call& call, const Local& target, const Local& source, 
     if (source.memory != Memory::L1 || !is_cube_input(target.memory))
         fail(call, "it loads from L1 to L0A or L0B, not from %s to %s", name_of(source.memory), name_of(target.memory));
     const int64_t lanes = kBlockBytes / r.item_bytes;
-    if (r.transpose && (r.down * kSide % lanes || r.across * lanes % kSide)) {
-        fail(call, "to transpose %d-bit elements, %s must be even, and is %ld", 8 * r.item_bytes,
-             r.item_bytes == 1 ? "mStep" : "kStep", r.item_bytes == 1 ? r.down : r.across);
-    }
     const int64_t backwards = std::min<int64_t>(0, (r.across - 1) * r.source_pitch);
     Local lowest = source;
     lowest.address += backwards;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "../architecture.h"
 #include "../library/matmul/plan.h"
 #include "log.h"
 
@@ -9,8 +10,6 @@ namespace matmul_tiling {
 namespace {
 
 using mhclab::matmul::Demand;
-
-constexpr int32_t kBiasTableBytes = 1024;
 
 std::map<DataType, uint32_t> sizes_in(uint32_t unit_bits) {
     using D = DataType;
@@ -48,6 +47,14 @@ PlatformInfo memories_of(const platform_ascendc::PlatformAscendC& platform) {
     return info;
 }
 
+int32_t bias_table_bytes(const PlatformInfo& info) {
+    const bool on_950 = info.socVersion == platform_ascendc::SocVersion::ASCEND950;
+    return (on_950 ? mhclab::kAscend950 : mhclab::kAtlasA2).bias_table_bytes;
+}
+
+// A column-major matrix lies as the transpose of a row-major one.
+bool lies_transposed(const MatTilingType& matrix) { return matrix.isTrans != (matrix.type == CubeFormat::COLUMN_MAJOR); }
+
 template <class... Numbers>
 int32_t status_if_positive(Numbers... numbers) {
     return ((numbers > 0) && ...) ? 0 : -1;
@@ -65,7 +72,7 @@ MatmulApiTilingBase::MatmulApiTilingBase(const platform_ascendc::PlatformAscendC
 
 MatmulApiTilingBase::MatmulApiTilingBase(const PlatformInfo& info)
     : bufferPool_{int32_t(info.l1Size),  int32_t(info.l0CSize), int32_t(info.ubSize),
-                  int32_t(info.l0ASize), int32_t(info.l0BSize), kBiasTableBytes} {}
+                  int32_t(info.l0ASize), int32_t(info.l0BSize), bias_table_bytes(info)} {}
 
 int32_t MatmulApiTilingBase::SetAType(TPosition position, CubeFormat format, DataType type, bool transposed) {
     return aType_ = {position, format, type, transposed}, 0;
@@ -139,7 +146,7 @@ void MatmulApiTilingBase::SetMatmulConfigParams(const MatmulConfigParams& parame
 }
 
 const char* MatmulApiTilingBase::describe(Demand& d) const {
-    if (madType_ == MatrixMadType::MXMODE) return "Atlas A2 has no scaled (MX) types";
+    if (madType_ == MatrixMadType::MXMODE) return "mhclab does not support MX types and their matmuls";
     if (!bits_of(aType_) || !bits_of(bType_) || !bits_of(cType_)) return "the cube does not take the type of A, B or C";
     const auto axis = [&](int32_t Sizes::* which, int32_t whole) {
         const auto open_as_zero = [&](const Sizes& sizes) { return std::max(sizes.*which, 0); };
@@ -155,8 +162,8 @@ const char* MatmulApiTilingBase::describe(Demand& d) const {
     d.m = axis(&Sizes::m, given_.M), d.n = axis(&Sizes::n, given_.N),
     d.k = axis(&Sizes::k, std::min(given_.Ka, given_.Kb));
     // A narrower B is widened by the kernel before the cube reads it.
-    d.a = {bits_of(aType_), aType_.isTrans, in_l1(aType_.pos)};
-    d.b = {std::max(bits_of(aType_), bits_of(bType_)), bType_.isTrans, in_l1(bType_.pos)};
+    d.a = {bits_of(aType_), lies_transposed(aType_), in_l1(aType_.pos)};
+    d.b = {std::max(bits_of(aType_), bits_of(bType_)), lies_transposed(bType_), in_l1(bType_.pos)};
     d.bias_bytes = isBias ? std::max(bits_of(biasType_), 16) / BITS_PER_BYTE : 0;
     const bool quantises = bits_of(cType_) == 8 || (bits_of(aType_) <= 8 && bits_of(cType_) == 16);
     d.scale_bytes = deqType == DequantType::TENSOR || quantises ? sizeof(uint64_t) : 0;

@@ -68,10 +68,24 @@ void Connection::post(Request& request) {
     request.number = ++posted;
     wait_for_earlier_message();
     const bool only_joins = both_inputs_shared() && identity().sub_block == 1;
-    if (only_joins && request.kind != Kind::IterateAll && request.kind != Kind::End)
-        fail(request.call, "with IBSHARE for A and B, only IterateAll on global memory is supported");
-    if (!only_joins || request.kind == Kind::IterateAll)
+    const bool by_blocks = request.kind == Kind::Iterate || request.kind == Kind::GetTensorC;
+    if (only_joins && request.kind != Kind::IterateAll && request.kind != Kind::End &&
+        !(by_blocks && clients[0]->description.architecture.l0c_to_ub)) {
+        fail(request.call,
+             "with IBSHARE for A and B, only IterateAll on global memory is supported. The Ascend 950 also has a "
+             "synchronous Iterate, and C in UB");
+    }
+    if (!only_joins || request.is_joint())
         send_message(Pipe::MTE3, kCubeMember, kRequests, &request, sizeof request);
+}
+
+// Returns when the cube core has finished all that was posted.
+void Connection::catch_up(const Call& by) {
+    Request request{Kind::CatchUp, by};
+    post(request);
+    Reply reply;
+    receive_message(by, "the Matmul server", 1 << kCubeMember, kCaughtUp, &reply, sizeof reply);
+    finished = reply.finished;
 }
 
 // Returns when the cube core has finished with what the staging held.
@@ -80,13 +94,7 @@ Global Connection::stage(const Call& staged_by, Staging& staging, int64_t bytes)
         staging.bytes = std::max(bytes, 2 * staging.bytes);
         staging = {system_workspace(staging.bytes), staging.bytes};
     }
-    if (staging.used_by > finished) {
-        Request request{Kind::CatchUp, staged_by};
-        post(request);
-        Reply reply;
-        receive_message(staged_by, "the Matmul server", 1 << kCubeMember, kCaughtUp, &reply, sizeof reply);
-        finished = reply.finished;
-    }
+    if (staging.used_by > finished) catch_up(staged_by);
     return staging.at;
 }
 
@@ -114,6 +122,11 @@ void Connection::copy(const Call& by, const Local& target, const Global& source,
 }
 
 void Connection::copy(const Call& by, const Local& target, const Local& source, const Bursts& bursts) {
+    if (clients[0]->description.architecture.ub_to_l1) {
+        if (posted > finished && !both_inputs_shared()) catch_up(by);
+        order_pipes(Pipe::V, Pipe::MTE3);
+        return copy_between_cores(by, target, source, bursts);
+    }
     Staging& staging = for_l1[next_for_l1 ^= 1];
     const Global staged = copy_out_of_ub(by, staging, source, bursts);
     copy(by, target, staged, Bursts{bursts.count, bursts.bytes, bursts.target_pitch, bursts.bytes, bursts.item_bytes});
@@ -142,6 +155,10 @@ Place Client::place_for(const Call& call, const InUb& tensor) {
     if (tensor.at.memory != Memory::UB) return send_tensor(call, C, tensor);
     Connection& link = connection(call);
     order_pipes(Pipe::MTE2, Pipe::MTE3);  // the last block has left the workspace before the request does
+    if (description.architecture.l0c_to_ub) {
+        order_pipes(Pipe::V, Pipe::MTE3);
+        return {{}, {tensor.at.address, tensor.at.end, Memory::UB}};
+    }
     const int64_t block_bytes = problem.tiling.baseM * problem.tiling.baseN * size_of(description.c.type);
     return {link.stage(call, link.stagings[index][C], std::max(tensor.bytes, block_bytes))};
 }
@@ -182,6 +199,7 @@ void Client::post(const Call& call, Request& request, Wait wait) {
         posted_version = problem.version, bias_is_new = false;
     }
     if (request.kind != Kind::GetTensorC) holds_cube = request.kind == Kind::Iterate;
+    problem.vector_core = identity().sub_block;
     request.call = call, request.object = index, request.problem = problem, request.wants_reply = wait != Wait::Never;
     if (own_engine) {
         const unsigned all = (1 << (1 + identity().vectors)) - 2;
@@ -211,6 +229,7 @@ bool Client::iterate(const Call& call, bool accumulate, bool sync) {
     iteration = first ? 0 : iteration + 1;
     if (iteration >= problem.iterations(description) && (!first || problem.has_tiling)) return iterating = false;
     if (!first && into_workspace) return true;
+    sync |= description.architecture.l0c_to_ub && !workspace.address;  // each block then waits in L0C
     if (!sync && !workspace.address) fail(call, "an asynchronous Iterate needs SetWorkspace");
     iterating = true, into_workspace = !sync, workspace_offset = 0;
     Request request{sync ? Kind::Iterate : Kind::IterateIntoWorkspace};
@@ -249,7 +268,7 @@ void Client::get(const Call& call, const InUb& tensor, uint8_t atomic, bool sequ
     const Place place = place_for(call, tensor);
     get(call, {place, atomic, sequential}, Wait::Later);
     const Written written = wait(call);
-    receive_tensor(call, tensor, place.global, sequential ? written : Written{}, rows, for_vector);
+    if (!place.is_local()) receive_tensor(call, tensor, place.global, sequential ? written : Written{}, rows, for_vector);
 }
 
 void Client::iterate_all(const Call& call, const Output& output, Wait wait_for, bool skip) {
@@ -260,8 +279,9 @@ void Client::iterate_all(const Call& call, const Output& output, Wait wait_for, 
     if (wait_for == Wait::Now) wait(call);
 }
 
-void Client::iterate_all(const Call& call, const InUb& tensor, uint8_t atomic) {
+void Client::iterate_all(const Call& call, const InUb& tensor, uint8_t atomic, bool sequential, Wait wait_for) {
     const Place place = place_for(call, tensor);
+    if (description.architecture.l0c_to_ub) return iterate_all(call, {place, atomic, sequential}, wait_for, false);
     iterate_all(call, {place, atomic}, Wait::Later, false);
     receive_tensor(call, tensor, place.global, wait(call));
 }
@@ -278,7 +298,8 @@ void Client::iterate_batch(const Call& call, const Output& output, const Batch& 
 void Client::iterate_batch(const Call& call, const InUb& tensor, uint8_t atomic, bool sequential, const Batch& batch) {
     const Place place = place_for(call, tensor);
     iterate_batch(call, {place, atomic, sequential}, batch, 1, Wait::Later);
-    receive_tensor(call, tensor, place.global, wait(call));
+    const Written written = wait(call);
+    if (!place.is_local()) receive_tensor(call, tensor, place.global, written);
 }
 
 // The matrices keep the layout that they have in the workspace.

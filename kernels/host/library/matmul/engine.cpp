@@ -11,21 +11,29 @@ namespace {
 using namespace AscendC;
 
 constexpr int64_t kSumBytes = 4, kL0Bytes = 64 * 1024, kL1Bytes = 512 * 1024;
-constexpr uint8_t kMoreToCome = 2, kLastOfBlock = 3;  // the values of the unit flag
 
 const char* unsupported_feature(const Description& d) {
-    const auto readable = [](CubeFormat format) { return format == CubeFormat::ND || format == CubeFormat::NZ; };
+    const Architecture& chip = d.architecture;
+    const auto known = [&](CubeFormat format) {
+        return format == CubeFormat::ND || format == CubeFormat::NZ ||
+               (format == CubeFormat::COLUMN_MAJOR && chip.fixpipe_arch3510);
+    };
+    const auto is_fp8 = [](Type type) { return type == Type::F8E4M3 || type == Type::F8E5M2; };
     if (d.own_modules) return "a MatmulPolicy with modules of its own";
     if (d.config().intraBlockPartSum) return "intraBlockPartSum";
-    if (d.a.type != d.b.type) return "a B of another type than A (SetAntiQuantScalar, SetAntiQuantVector)";
+    if (d.a.type != d.b.type && !(is_fp8(d.a.type) && is_fp8(d.b.type)))
+        return "a B of another type than A (SetAntiQuantScalar, SetAntiQuantVector)";
     if (d.a.format == CubeFormat::SCALAR) return "CubeFormat::SCALAR";
-    if (!(readable(d.a.format) || d.a.format == CubeFormat::VECTOR) || !readable(d.b.format))
-        return "an input in another format than ND, NZ or VECTOR";
-    if (!readable(d.c.format) && d.c.format != CubeFormat::ND_ALIGN)
-        return "an output in another format than ND, ND_ALIGN or NZ";
+    if (!(known(d.a.format) || d.a.format == CubeFormat::VECTOR) || !known(d.b.format))
+        return "an input in another format than ND, NZ, VECTOR or the Ascend 950's COLUMN_MAJOR";
+    if (!known(d.c.format) && d.c.format != CubeFormat::ND_ALIGN)
+        return "an output in another format than ND, ND_ALIGN, NZ or the Ascend 950's COLUMN_MAJOR";
+    if (d.split != UbSplit::None && !chip.l0c_to_ub) return "a policy that splits C, on Atlas A2,";
+    if (d.sparse && !chip.sparse_products) return "a sparse B, which the Ascend 950 lacks,";
     const Type in = d.a.type;
-    if (in != Type::F16 && in != Type::BF16 && in != Type::F32 && in != Type::I8 && in != Type::I4)
-        return "an input of another type than half, bfloat16_t, float, int8_t or int4b_t";
+    if (in == Type::I4 && !chip.int4_products) return "int4b_t, which the Ascend 950's cube lacks,";
+    if (in != Type::F16 && in != Type::BF16 && in != Type::F32 && in != Type::I8 && in != Type::I4 && !d.eight_bit_floats())
+        return "an input of another type than half, bfloat16_t, float, int8_t, int4b_t or an 8-bit float";
     return nullptr;
 }
 
@@ -46,28 +54,6 @@ void reserve(const Call& call, Local& shared, Memory memory, int64_t bytes) {
     shared = {start, new_pool(taking, nullptr, memory, start + bytes - next).range.end, memory};
 }
 
-template <class Sum, class T>
-void mmad_as(const Call& call, const Local& c, const Local& a, const Local& b, const Local& bias, const MmadParams& p) {
-    const LocalTensor<Sum> sums(c);
-    if (bias.memory == Memory::None) return Mmad(sums, LocalTensor<T>(a), LocalTensor<T>(b), p, call.site);
-    Mmad(sums, LocalTensor<T>(a), LocalTensor<T>(b), LocalTensor<Sum>(bias), p, call.site);
-}
-
-void sparse_mmad(const Call& call, const Local& c, const Local& a, const Local& b, const Local& bias,
-                 const MmadParams& p) {
-    MmadParams with_bias = p;
-    with_bias.cmatrixSource = bias.memory != Memory::None;
-    MmadWithSparse(LocalTensor<int32_t>(c), LocalTensor<int8_t>(a), LocalTensor<int8_t>(b), with_bias, call.site);
-}
-
-auto mmad_for(const Description& d) {
-    if (d.sparse) return sparse_mmad;
-    if (d.a.type == Type::F16) return mmad_as<float, half>;
-    if (d.a.type == Type::BF16) return mmad_as<float, bfloat16_t>;
-    if (d.a.type == Type::F32) return mmad_as<float, float>;
-    return d.a.type == Type::I8 ? mmad_as<int32_t, int8_t> : mmad_as<int32_t, int4b_t>;
-}
-
 // After this, the next loads into L1 and the next products may overwrite what is there.
 void finish_with_buffers() {
     order_pipes(Pipe::MTE1, Pipe::MTE2);
@@ -79,9 +65,11 @@ void finish_with_buffers() {
 void Problem::reset(const Description& description, const TCubeTiling* given) {
     const uint32_t next_version = version + 1;
     const uint64_t kept_info = user_info;
+    const uint8_t kept_core = vector_core;
     const bool kept_hf32 = hf32, kept_ties = hf32_second_rounding;
     *this = {};
     version = next_version, user_info = kept_info, hf32 = kept_hf32, hf32_second_rounding = kept_ties;
+    vector_core = kept_core;
     if (given) tiling = *given;
 #define MHCLAB_FIELD(name) \
     if (description.fixed.name != -1) tiling.name = description.fixed.name;
@@ -276,25 +264,23 @@ Local Engine::fetch_columns(const Call& call, const Place& all, Type type, const
 }
 
 void Engine::load_bias(const Call& call, const Local& in_l1) const {
-    constexpr int64_t kTableUnit = 64;
     const Type type = description.bias.type;
-    if (type != description.sum_type() && !(type == Type::F16 && description.sum_type() == Type::F32))
-        fail(call, "the bias must be float or half, or int32_t for integer inputs");
+    const bool narrow = type == Type::F16 || (type == Type::BF16 && description.architecture.fixpipe_arch3510);
+    if (type != description.sum_type() && !(narrow && description.sum_type() == Type::F32))
+        fail(call, "the bias must be float or half, or int32_t for integer inputs. The Ascend 950 also takes bfloat16_t");
     const int64_t table_bytes = round_up(result.cols, kSide) * kSumBytes;
     const Local table = fixed_buffer({"Matmul (for a bias of baseN columns)", call.site}, Memory::Bias, 0, table_bytes);
     Local source = in_l1;
     source.end = std::min<int64_t>(source.end, source.address + round_up(result.cols, kSide) * size_of(type));
-    const DataCopyParams shape(1, ceil_div(result.cols * size_of(type), kTableUnit), 0, 0);
+    const int64_t bytes = round_up(result.cols * size_of(type), kSide * kSumBytes);
     order_pipes(Pipe::MTE2, Pipe::MTE1);
     wait_for_mark(Pipe::MTE1, kBiasInTable);
-    type == Type::F16 ? DataCopy(LocalTensor<float>(table), LocalTensor<half>(source), shape, call.site)
-                      : DataCopy(LocalTensor<float>(table), LocalTensor<float>(source), shape, call.site);
+    load_table({"DataCopy", call.site}, table, source, {1, bytes, 0, 0, size_of(type)}, narrow ? type : Type::Other);
     mark_pipe(Pipe::MTE1, kBiasInL1);
 }
 
 // The halves of L0A and L0B are guarded by the TPipe's own M_MTE1 flags 0 and 1, as in the vendor's object.
 void Engine::multiply(const Call& call, int64_t first_step, int64_t steps, bool accumulate) {
-    const auto mmad = mmad_for(description);
     const bool with_bias = bias.is_set() && problem.bias.is_set() && !accumulate && first_step == 0;
     // With enableKdimReorderLoad each core starts at another tile, so that cores do not read one address together.
     const int64_t tile_steps = std::max({problem.tiling.stepKa, problem.tiling.stepKb, 1});
@@ -318,13 +304,14 @@ void Engine::multiply(const Call& call, int64_t first_step, int64_t steps, bool 
 
         // With one row, the cube would read A as a plain vector.
         const int64_t depth = std::min<int64_t>(problem.tiling.baseK, problem.k - step * problem.tiling.baseK);
-        const uint8_t unit_flag = !result.last_with_unit_flag ? 0 : last ? kLastOfBlock : kMoreToCome;
-        MmadParams shape(result.rows == 1 ? kSide : result.rows, result.cols, depth, unit_flag, false,
-                         first && !accumulate && !with_bias);
-        shape.kDirectionAlign = a.k_padded_to_16();
-        const Local table{0, int32_t(round_up(result.cols, kSide) * kSumBytes), Memory::Bias};
-        mmad(call, result.sums, l0a, l0b, first && with_bias ? table : Local{}, shape);
-        if ((shape.m / kSide) * (shape.n / kSide) < 10) PipeBarrier<PIPE_M>(call.site);
+        Product product{int(result.rows == 1 ? kSide : result.rows), int(result.cols), int(depth), description.a.type,
+                        description.b.type, !first || accumulate || with_bias, result.last_with_unit_flag};
+        product.a_layout = description.architecture.l0a_holds_nz ? LeftLayout::NZ : LeftLayout::ZZ;
+        product.k_aligned = a.k_padded_to_16(), product.sparse = description.sparse;
+        product.sets_unit_flag = product.unit_flag && last;
+        if (first && with_bias) product.bias = {0, int32_t(round_up(result.cols, kSide) * kSumBytes), Memory::Bias};
+        mhclab::multiply({product.sparse ? "MmadWithSparse" : "Mmad", call.site}, result.sums, l0a, l0b, product);
+        if ((product.m / kSide) * (product.n / kSide) < 10) PipeBarrier<PIPE_M>(call.site);
         if (first && with_bias) mark_pipe(Pipe::M, kBiasInTable);
         for (int id = l0_buffer; id <= last_flag; ++id) SetFlag<HardEvent::M_MTE1>(id, call.site);
     }

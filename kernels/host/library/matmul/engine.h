@@ -67,6 +67,8 @@ class Engine {
     void load_bias(const Call&, const Local& in_l1) const;
 
     int64_t c_pitch() const;
+    int64_t place_block(FixpipeCopy&, bool sequential) const;
+    void call_copy_out(const Call&, const Global& target, const FixpipeCopy&) const;
 
     Input a, b;
     Local a_slots, b_slots, bias_slot, scale_slot, sum_slots;

@@ -77,7 +77,8 @@ void Input::lay_out(const Description& description, const Problem& problem, bool
     constexpr int64_t kBatchBytes = 128 * 1024, kMostBatchSlots = 16;
     const TCubeTiling& t = problem.tiling;
     const MatrixType& matrix = is_left ? description.a : description.b;
-    left = is_left, k_inner = left != transposed, type = matrix.type;
+    left = is_left, type = matrix.type, to_nz = description.architecture.l0a_holds_nz;
+    k_inner = (left != transposed) != (matrix.format == CubeFormat::COLUMN_MAJOR);
     nz = matrix.format == CubeFormat::NZ, sparse = !left && description.sparse;
     base = left ? t.baseM : t.baseN, base_k = sparse ? t.baseK / 2 : t.baseK;
     const int64_t step = std::max(1, left ? t.stepM : t.stepN), step_k = std::max(1, left ? t.stepKa : t.stepKb);
@@ -228,7 +229,7 @@ void Input::copy_sparse_index(const Call& call, int64_t outer_size, int64_t dept
                  all_rows / 4, length);
 }
 
-// ---- Into L0. L0A has the fractals of one outer index together, and L0B those of one k.
+// ---- Into L0. On Atlas A2, L0A has the fractals of one outer index together, and L0B those of one k.
 
 void Input::load(const Call& call, const Local& l0, int64_t block, int64_t step, bool last_of_iteration) {
     const int64_t outer_size = std::min(base, outer - block * base), depth = std::min(base_k, k - step * base_k);
@@ -240,6 +241,8 @@ void Input::load(const Call& call, const Local& l0, int64_t block, int64_t step,
         LoadDataWithSparse(LocalTensor<int8_t>(l0), LocalTensor<int8_t>(l1),
                            LocalTensor<uint8_t>(after(l1, dense_bytes)),
                            LoadData2DParams(0, dense_bytes / kFractalBytes, 1, 0, 0, false, 0), call.site);
+    } else if (to_nz) {
+        load_rectangle(call, l0, l1, outer_size, depth);
     } else if (k_inner || size_of(type) == 2) {
         load_fractals(call, l0, l1, outer_size, depth);
     } else if (type == Type::F32) {
@@ -249,6 +252,13 @@ void Input::load(const Call& call, const Local& l0, int64_t block, int64_t step,
     }
     const bool leaves_tile = last_of_iteration || (step + 1) % tile_steps == 0 || (step + 1) * base_k >= k;
     if (tile.slot >= 0 && leaves_tile) mark_pipe(Pipe::MTE1, mark_of(tile.slot));
+}
+
+void Input::load_rectangle(const Call& call, const Local& l0, const Local& l1, int64_t outer_size, int64_t depth) const {
+    const int64_t rows = round_up(k_inner ? outer_size : depth, row_unit()), cols = k_inner ? depth : outer_size;
+    mhclab::load_rectangle({"LoadData", call.site}, l0, l1,
+                           {size_of(type), rows / kSide, ceil_div(cols, lanes()), tile.pitch * kBlockBytes,
+                            ceil_div(outer_size, kSide) * kFractalBytes, !k_inner});
 }
 
 // One instruction loads a line of fractals, so the lines go along the longer side.

@@ -38,7 +38,7 @@ class Input {
     // Loads the base block that was fetched last.
     void load(const Call&, const Local& l0, int64_t block, int64_t step, bool last_of_iteration);
 
-    bool k_padded_to_16() const { return type == Type::F32 && !k_inner; }
+    bool k_padded_to_16() const { return type == Type::F32 && !k_inner && !to_nz; }
 
   private:
     static constexpr int kMostSlots = 128;
@@ -53,11 +53,13 @@ class Input {
     int choose_slot(int64_t tile, int64_t k_tile);
     void copy_tile(const Call&, int64_t outer_size, int64_t depth) const;
     void copy_sparse_index(const Call&, int64_t outer_size, int64_t depth) const;
+    void load_rectangle(const Call&, const Local& l0, const Local& l1, int64_t outer_size, int64_t depth) const;
     void load_fractals(const Call&, const Local& l0, const Local& l1, int64_t outer_size, int64_t depth) const;
     void load_squares(const Call&, const Local& l0, const Local& l1, int64_t outer_size, int64_t depth) const;
     void load_floats(const Call&, const Local& l0, const Local& l1, int64_t outer_size, int64_t depth) const;
 
     bool left = false, k_inner = false, nz = false, sparse = false;
+    bool to_nz = false;  // L0 holds the block as NZ, with k across
     Type type = Type::Other;
     int64_t base = 0, base_k = 0;
     int64_t tile_blocks = 1, tile_steps = 1;  // the base blocks of one copy, along the outer axis and along k

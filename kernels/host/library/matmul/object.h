@@ -1,7 +1,7 @@
 // The Matmul object, as kernels see it. These templates only note what is set; engine.h and service.h do the work.
 // Names: MatmulImpl REGIST_MATMUL_OBJ REGIST_MATMUL_OBJ_STATIC REGIST_CUBE_OBJ
 // Names: MatmulType SparseMatmulType MatmulTypeWithScale MatmulCallBackFunc MatmulApiStaticTiling GetMatmulApiTiling
-// Names: MatmulPolicy MATMUL_USE_MODULE GetMmDstType DataCopyOutParams
+// Names: MatmulPolicy SplitMMatmulPolicy SplitNMatmulPolicy MATMUL_USE_MODULE GetMmDstType DataCopyOutParams
 #pragma once
 
 #include "../../kernel_operator.h"
@@ -84,10 +84,10 @@ class Setters {
         problem().scales = place_for({"SetQuantVector", site}, Client::Scales, in_ub(scales));
     }
     void SetAntiQuantScalar(typename A::T, typename A::T, MHCLAB_SITE) {
-        fail({"SetAntiQuantScalar", site}, "Atlas A2 does not have this call");
+        fail({"SetAntiQuantScalar", site}, "%s does not have this call", kCompiledFor.name);
     }
     void SetAntiQuantVector(const Local<typename A::T>&, const Local<typename A::T>&, MHCLAB_SITE) {
-        fail({"SetAntiQuantVector", site}, "Atlas A2 does not have this call");
+        fail({"SetAntiQuantVector", site}, "%s does not have this call", kCompiledFor.name);
     }
 
     void SetHF32(bool enable = false, int32_t rounding = 0) {
@@ -97,8 +97,8 @@ class Setters {
     void SetBatchNum(int32_t a, int32_t b) { problem().batch_a = a, problem().batch_b = b; }
     void SetUserDefInfo(uint64_t info) { problem().user_info = info; }
     void SetSelfDefineData(uint64_t data) { problem().user_data = data; }
-    void SetSubBlockIdx(uint8_t index) { sub_block = index; }
-    uint8_t GetSubBlockIdx() const { return sub_block; }
+    void SetSubBlockIdx(uint8_t index) { problem().vector_core = index; }
+    uint8_t GetSubBlockIdx() const { return mhclab_core.problem.vector_core; }
 
     // These size or place buffers that the engine does not have.
     void SetLocalWorkspace(const Local<uint8_t>&) {}
@@ -124,8 +124,6 @@ class Setters {
         if constexpr (kIsClient) return mhclab_core.send_tensor(call, role, tensor);
         return {{}, tensor.at};
     }
-
-    uint8_t sub_block = 0;
 };
 
 constexpr Client::Wait wait_if(bool now, bool later = false) {
@@ -174,7 +172,7 @@ class MatmulImpl : public mhclab::matmul::Setters<mhclab::matmul::Engine, A, B, 
         this->mhclab_core.iterate_all({"IterateAll", site}, {{c.at}, atomic});
     }
     template <bool = true>
-    void IterateAll(const LocalTensor<T>& c, uint8_t atomic = 0, MHCLAB_SITE) {
+    void IterateAll(const LocalTensor<T>& c, uint8_t atomic = 0, bool = false, bool = false, MHCLAB_SITE) {
         this->mhclab_core.iterate_all({"IterateAll", site}, {{{}, c.at}, atomic});
     }
     void IterateBatch(const GlobalTensor<T>& c, bool accumulate, uint8_t atomic, bool sequential, uint32_t a_stride = 0,
@@ -250,9 +248,11 @@ class MatmulClient : public mhclab::matmul::Setters<mhclab::matmul::Client, A, B
         this->mhclab_core.iterate_all({"IterateAll", site}, {{c.at}, atomic, sequential},
                                       mhclab::matmul::wait_if(sync, will_wait), skip);
     }
-    template <bool = true>
-    void IterateAll(const LocalTensor<T>& c, uint8_t atomic = 0, MHCLAB_SITE) {
-        this->mhclab_core.iterate_all({"IterateAll", site}, mhclab::matmul::in_ub(c), atomic);
+    template <bool sync = true>
+    void IterateAll(const LocalTensor<T>& c, uint8_t atomic = 0, bool sequential = false, bool will_wait = false,
+                    MHCLAB_SITE) {
+        this->mhclab_core.iterate_all({"IterateAll", site}, mhclab::matmul::in_ub(c), atomic, sequential,
+                                      mhclab::matmul::wait_if(sync, will_wait));
     }
     void WaitIterateAll(MHCLAB_SITE) { this->mhclab_core.wait({"WaitIterateAll", site}); }
 

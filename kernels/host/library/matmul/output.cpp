@@ -9,50 +9,25 @@ namespace {
 
 using namespace AscendC;
 
-// Calls `visit` with a value of C's type and one of the sums' type.
-template <class Visit>
-void with_output_types(const Call& call, const Description& d, Visit visit) {
-    const Type out = d.c.type;
-    if (d.sum_type() == Type::F32) {
-        if (out == Type::F32) return visit(float(), float());
-        if (out == Type::F16) return visit(half(), float());
-        if (out == Type::BF16) return visit(bfloat16_t(), float());
-        if (out == Type::I8 || out == Type::U8) return visit(int8_t(), float());
-        fail(call, "C must be float, half, bfloat16_t or int8_t for these inputs");
-    }
-    if (out == Type::I32) return visit(int32_t(), int32_t());
-    if (out == Type::F16) return visit(half(), int32_t());
-    if (out == Type::I8 || out == Type::U8) return visit(int8_t(), int32_t());
-    fail(call, "C must be int32_t, half or int8_t for integer inputs");
-}
-
 QuantMode_t conversion_of(const Call& call, const Description& d, const Problem& problem) {
-    const bool from_float = d.sum_type() == Type::F32, to_bytes = size_of(d.c.type) == 1;
-    if (size_of(d.c.type) == 4) return NoQuant;
-    if (from_float && !to_bytes) return d.c.type == Type::F16 ? F322F16 : F322BF16;
-    if (problem.scales.is_set()) return from_float ? VQF322B8_PRE : to_bytes ? VREQ8 : VDEQF16;
-    if (!problem.has_scale) fail(call, "a C of this type needs SetQuantScalar or SetQuantVector");
-    return from_float ? QF322B8_PRE : to_bytes ? REQ8 : DEQF16;
+    const Type out = d.c.type;
+    const bool scaled = d.quantises() && (problem.scales.is_set() || problem.has_scale);
+    const QuantMode_t scaling = scaling_mode(d.sum_type(), out);
+    if (out == d.sum_type() && !scaled) return NoQuant;
+    if (scaling == NoQuant || (d.needs_scale() && scaling > VREQ8 && !d.architecture.fixpipe_arch3510)) {
+        fail(call, d.sum_type() == Type::F32 ? "C must be float, half, bfloat16_t or int8_t for these inputs"
+                                             : "C must be int32_t, half or int8_t for integer inputs");
+    }
+    if (scaled) return problem.scales.is_set() ? with_column_scales(scaling) : scaling;
+    if (d.needs_scale()) fail(call, "a C of this type needs SetQuantScalar or SetQuantVector");
+    return out == Type::F16 ? F322F16 : F322BF16;
 }
 
-template <class T>
-void set_atomic(const Call& call, uint8_t atomic) {
+void set_atomic(const Call& call, uint8_t atomic, Type type) {
     require_range(call, "enAtomic", atomic, 0, 3);
-    if (atomic == 1) SetAtomicAdd<T>();
-    if (atomic == 2) SetAtomicMax<T>();
-    if (atomic == 3) SetAtomicMin<T>();
-}
-
-template <class T, class Sum, const FixpipeConfig& config>
-void fixpipe_to(const Call& call, const Place& target, const Local& sums, const Local& scales,
-                const FixpipeParamsV220& p) {
-    const auto write = [&](const auto& tensor) {
-        if (scales.memory == Memory::None) return Fixpipe<T, Sum, config>(tensor, LocalTensor<Sum>(sums), p, call.site);
-        Fixpipe<T, Sum, config>(tensor, LocalTensor<Sum>(sums), LocalTensor<uint64_t>(scales), p, call.site);
-    };
-    GlobalTensor<T> global;
-    global.at = target.global;
-    target.is_local() ? write(LocalTensor<T>(target.local)) : write(global);
+    if (type == Type::F8E4M3 || type == Type::HiF8) fail(call, "there is no enAtomic for a C of 8-bit floats");
+    Settings& set = settings();
+    set.atomic = Atomic(atomic), set.atomic_type = type == Type::U8 ? Type::I8 : type;
 }
 
 bool interleaved(LayoutMode layout) { return layout == LayoutMode::BSNGD || layout == LayoutMode::SBNGD; }
@@ -84,79 +59,97 @@ int64_t Engine::c_pitch() const {
     return round_up(t.CLayoutInfoS2, unit) * heads * (c.layout == LayoutMode::SBNGD ? t.CLayoutInfoB : 1);
 }
 
+// Sets the layout and the sizes of the last base block's copy, and returns its offset in C.
+int64_t Engine::place_block(FixpipeCopy& copy, bool sequential) const {
+    const MatrixType& c = description.c;
+    const int64_t row = result.block.row * problem.tiling.baseM, col = result.block.col * problem.tiling.baseN;
+    if (copy.split == UbSplit::Rows) copy.rows = round_up(copy.rows, 2);
+    if (c.format == CubeFormat::COLUMN_MAJOR) {
+        copy.layout = FixpipeLayout::ColumnMajor;
+        copy.target_stride = sequential ? copy.rows : problem.org_m;
+        return col * copy.target_stride + row;
+    }
+    if (c.format == CubeFormat::NZ) {
+        copy.layout = FixpipeLayout::NZ, copy.split_channels = description.config().isEnableChannelSplit;
+        const int64_t lanes = copy.split_channels ? kSide / 2 : size_of(c.type) == 1 ? 2 * kSide : kSide;
+        const int64_t all_rows = copy.split_channels ? round_up(problem.org_m, kSide) : problem.org_m;
+        copy.cols = round_up(result.cols, std::min(lanes, kSide));
+        copy.target_stride = (sequential ? copy.source_stride : all_rows) * lanes;
+        return (col * all_rows + row * lanes) / (copy.split == UbSplit::None ? 1 : 2);
+    }
+    if (c.format == CubeFormat::ND_ALIGN && (!sequential || description.architecture.l0c_to_ub))
+        copy.cols = round_up(result.cols, kBlockBytes / size_of(c.type));
+    copy.target_stride = (sequential ? copy.cols : c_pitch()) / (copy.split == UbSplit::Columns ? 2 : 1);
+    // As in the vendor's object, the halves lie closer together only where both inputs are shared.
+    if (copy.split == UbSplit::None || !description.both_inputs_shared()) return row * copy.target_stride + col;
+    if (copy.split == UbSplit::Rows) return row * copy.target_stride / 2 + col;
+    return (row * copy.target_stride + col * copy.rows) / 2;
+}
+
+void Engine::call_copy_out(const Call& call, const Global& target, const FixpipeCopy& copy) const {
+    const bool nz = copy.layout == FixpipeLayout::NZ, in_blocks = nz && !description.architecture.fixpipe_arch3510;
+    const DataCopyOutParams told{
+        uint8_t(copy.mode),
+        uint16_t(ceil_div(result.cols, kSide)),
+        uint16_t(result.rows * kSide * size_of(copy.sum_type) / kBlockBytes),
+        0,
+        uint32_t(in_blocks ? output_bytes(copy.target_stride) / kBlockBytes : copy.target_stride),
+        uint16_t(nz ? 0 : result.cols),
+        copy.unit_flag != 0,
+        problem.scale,
+        int(result.block.row),
+        int(result.block.col),
+        scales_by_column(copy.mode) ? LocalTensor<uint64_t>(copy.scales).GetPhyAddr(0, call.site) : 0};
+    description.copy_out(reinterpret_cast<const void*>(target.address), LocalTensor<int8_t>(result.sums), &told,
+                         problem.user_info, problem.user_data);
+}
+
 Written Engine::store(const Call& call, const Output& output) {
     if (!identity().cube) return {};
     if (matmul_buffers().user != this || result.sums.memory == Memory::None)
         fail(call,
              "there is no block of C in L0C: Iterate must come before, with no End or other Matmul object between");
-    if (output.place.local.memory == Memory::UB)
+    const bool to_ub = output.place.local.memory == Memory::UB;
+    if (to_ub && !description.architecture.l0c_to_ub)
         fail(call, "a cube core cannot write to UB: only the Matmul object of REGIST_MATMUL_OBJ has an output there");
-    const TCubeTiling& t = problem.tiling;
-    const MatmulConfig& config = description.config();
-    const int64_t row = result.block.row * t.baseM, col = result.block.col * t.baseN;
-    const bool nz = description.c.format == CubeFormat::NZ;
-
-    FixpipeParamsV220 shape(result.cols, result.rows, round_up(result.rows, kSide), 0, config.enableRelu,
-                            conversion_of(call, description, problem), problem.scale);
-    shape.unitFlag = result.unit_flag && result.pending ? 3 : 0;
-    int64_t offset = 0;
-    if (nz) {
-        shape.isChannelSplit = config.isEnableChannelSplit;
-        const int64_t lanes = shape.isChannelSplit ? kSide / 2 : size_of(description.c.type) == 1 ? 2 * kSide : kSide;
-        const int64_t all_rows = shape.isChannelSplit ? round_up(problem.org_m, kSide) : problem.org_m;
-        shape.nSize = round_up(result.cols, std::min(lanes, kSide));
-        shape.dstStride = output_bytes((output.sequential ? shape.srcStride : all_rows) * lanes) / kBlockBytes;
-        offset = col * all_rows + row * lanes;
-    } else {
-        shape.dstStride = output.sequential ? result.cols : c_pitch();
-        offset = row * shape.dstStride + col;
-        if (description.c.format == CubeFormat::ND_ALIGN && !output.sequential)
-            shape.nSize = round_up(result.cols, kBlockBytes / size_of(description.c.type));
+    FixpipeCopy copy{FixpipeLayout::RowMajor, description.c.type, description.sum_type(), result.rows, result.cols,
+                     round_up(result.rows, kSide), 0, conversion_of(call, description, problem), problem.scale};
+    copy.relu = description.config().enableRelu, copy.unit_flag = result.unit_flag && result.pending ? 3 : 0;
+    copy.vector_core = problem.vector_core;
+    if (to_ub) {
+        const bool by_default = description.split == UbSplit::None && description.both_inputs_shared();
+        copy.split = by_default ? UbSplit::Rows : description.split;
     }
+    const int64_t offset = place_block(copy, output.sequential);
     const Place target = output.place.after(output.sequential ? 0 : output_bytes(offset));
 
-    const bool by_column = shape.quantPre == VDEQF16 || shape.quantPre == VREQ8 || shape.quantPre == VQF322B8_PRE;
+    const bool by_column = scales_by_column(copy.mode);
     if (by_column && !problem.scales.is_local() && scale_slot.end == scale_slot.address) lay_out(call);
-    const Local scales = by_column ? fetch_columns(call, problem.scales, Type::U64, scale_slot, kScalesInL1) : Local{};
+    if (by_column) copy.scales = fetch_columns(call, problem.scales, Type::U64, scale_slot, kScalesInL1);
     if (by_column) order_pipes(Pipe::MTE2, Pipe::FIX);
-    if (!shape.unitFlag || !result.last_with_unit_flag) order_pipes(Pipe::M, Pipe::FIX);
-    if (output.atomic != last_output.atomic || target.global.address == last_output.place.global.address)
+    if (!copy.unit_flag || !result.last_with_unit_flag) order_pipes(Pipe::M, Pipe::FIX);
+    if (description.architecture.fixpipe_arch3510 || output.atomic != last_output.atomic || target.global.address == last_output.place.global.address)
         PipeBarrier<PIPE_FIX>(call.site);
 
-    with_output_types(call, description, [&](auto element, auto sum) {
-        using T = decltype(element);
-        using Sum = decltype(sum);
-        set_atomic<T>(call, output.atomic);
-        if (description.copy_out && !target.is_local()) {
-            const DataCopyOutParams told{uint8_t(shape.quantPre),
-                                         uint16_t(ceil_div(result.cols, kSide)),
-                                         uint16_t(result.rows * kSide * sizeof(Sum) / kBlockBytes),
-                                         0,
-                                         shape.dstStride,
-                                         uint16_t(nz ? 0 : result.cols),
-                                         shape.unitFlag != 0,
-                                         problem.scale,
-                                         int(result.block.row),
-                                         int(result.block.col),
-                                         by_column ? LocalTensor<uint64_t>(scales).GetPhyAddr(0, call.site) : 0};
-            description.copy_out(reinterpret_cast<const void*>(target.global.address), LocalTensor<int8_t>(result.sums),
-                                 &told, problem.user_info, problem.user_data);
-        } else {
-            (nz ? fixpipe_to<T, Sum, CFG_NZ> : fixpipe_to<T, Sum, CFG_ROW_MAJOR>)(call, target, result.sums, scales,
-                                                                                  shape);
-        }
-        if (output.atomic) SetAtomicNone();
-    });
+    if (output.atomic) set_atomic(call, output.atomic, copy.type);
+    if (target.is_local()) {
+        copy_from_l0c({"Fixpipe", call.site}, target.local, result.sums, copy);
+    } else if (description.copy_out) {
+        call_copy_out(call, target.global, copy);
+    } else {
+        copy_from_l0c({"Fixpipe", call.site}, target.global, result.sums, copy);
+    }
+    if (output.atomic) SetAtomicNone();
 
     // The fixpipe ends after the product, so a flag that is sent from it also says that the inputs have been read.
-    if (shape.unitFlag) order_pipes(Pipe::M, Pipe::FIX);
+    if (copy.unit_flag) order_pipes(Pipe::M, Pipe::FIX);
     if (by_column) mark_pipe(Pipe::FIX, kScalesInL1);
-    if (target.is_local()) order_pipes(Pipe::FIX, Pipe::MTE1);
+    if (target.local.memory == Memory::L1) order_pipes(Pipe::FIX, Pipe::MTE1);
     mark_pipe(Pipe::FIX, kSums + sum_buffer);
-    read_with_unit_flag[sum_buffer] = shape.unitFlag;
+    read_with_unit_flag[sum_buffer] = copy.unit_flag;
     result.pending = false;
     last_output = {target, output.atomic};
-    return {result.rows, result.cols, shape.dstStride};
+    return {result.rows, result.cols, copy.target_stride};
 }
 
 Written Engine::iterate_all(const Call& call, const Output& output) {

@@ -3,7 +3,7 @@
 // for its other keys.
 #pragma once
 
-#include <cstdint>
+#include "../../fixpipe.h"
 
 #define MATMUL_USE_MODULE(name) static_assert(true)
 #define MATMUL_USE_MODULE_ON(name, ...) static_assert(true)
@@ -38,6 +38,7 @@ struct MatmulPolicy {
     using CubeOutBuffer = void;
     using Scheduler = void;
     static constexpr auto triangle = mhclab::matmul::Triangle::Whole;
+    static constexpr auto split = mhclab::UbSplit::None;
 };
 
 // It changes only the order of the vendor's loads.
@@ -53,6 +54,21 @@ template <const auto& config, class...>
 struct TrianLowerMatmulPolicy : MatmulPolicy<config> {
     static constexpr auto triangle = mhclab::matmul::Triangle::Lower;
 };
+
+// On the Ascend 950, each vector core gets half of every base block of C.
+template <const auto& config, class...>
+struct SplitMMatmulPolicy : MatmulPolicy<config> {
+    static constexpr auto split = mhclab::UbSplit::Rows;
+};
+
+template <const auto& config, class...>
+struct SplitNMatmulPolicy : MatmulPolicy<config> {
+    static constexpr auto split = mhclab::UbSplit::Columns;
+};
+
+// It goes with MatmulTypeWithScale, which is refused.
+template <const auto& config, class...>
+struct MatmulWithScalePolicy : MatmulPolicy<config> {};
 
 }  // namespace Impl::Detail
 }  // namespace AscendC

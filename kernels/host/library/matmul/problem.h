@@ -6,7 +6,7 @@
 
 namespace mhclab::matmul {
 
-// The start of a matrix, in global memory or in one of the cube core's.
+// The start of a matrix, in global memory or in one of the block's own.
 struct Place {
     Global global{};
     Local local{};
@@ -34,13 +34,19 @@ struct Description {
     CopyOut copy_out;
     CopyIn copy_a, copy_b;
     Triangle triangle;
+    UbSplit split;
     bool sparse, own_modules;
+    const Architecture& architecture;
     const char* marker = "mhclab-high-level:Matmul";  // by which a result knows that it used this object
 
     const MatmulConfig& config() const { return fixed.cfg; }
     bool batched() const { return a.layout != LayoutMode::NONE; }
-    bool quantises() const { return size_of(c.type) < (sum_type() == Type::I32 ? 4 : 2); }
-    Type sum_type() const { return bits_of(a.type) <= 8 ? Type::I32 : Type::F32; }
+    bool both_inputs_shared() const { return a.shared && b.shared; }
+    bool eight_bit_floats() const { return a.type == Type::F8E4M3 || a.type == Type::F8E5M2 || a.type == Type::HiF8; }
+    Type sum_type() const { return bits_of(a.type) <= 8 && !eight_bit_floats() ? Type::I32 : Type::F32; }
+    // Whether C needs a scale, and whether it may have one.
+    bool needs_scale() const { return size_of(c.type) < (sum_type() == Type::I32 ? 4 : 2); }
+    bool quantises() const { return needs_scale() || eight_bit_floats(); }
 };
 
 template <class Matrix>
@@ -75,10 +81,12 @@ inline constexpr Description kDescription{
     Callbacks::CopyA1Ptr,
     Callbacks::CopyB1Ptr,
     Policy::triangle,
+    Policy::split,
     is_sparse<B>,
     any_replaced<typename Policy::CopyCubeInA, typename Policy::CopyCubeInB, typename Policy::CubeInBufferA,
                  typename Policy::CubeInBufferB, typename Policy::CopyCubeOut, typename Policy::CubeOutBuffer,
-                 typename Policy::Scheduler>};
+                 typename Policy::Scheduler>,
+    kCompiledFor};
 
 struct Problem {
     // Takes the tiling, with the static one over it, and forgets what was set.
@@ -95,6 +103,7 @@ struct Problem {
     Place a, b, bias, scales, sparse_index;
     bool a_transposed = false, b_transposed = false, has_scale = false;
     uint64_t scale = 0, user_info = 0, user_data = 0;
+    uint8_t vector_core = 0;  // whose UB gets C
     int64_t batch_a = 1, batch_b = 1;
     bool hf32 = false, hf32_second_rounding = false;
 };

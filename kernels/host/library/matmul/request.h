@@ -23,6 +23,9 @@ struct Request {
         Quit
     };
 
+    // Where both inputs are shared, both vector cores send these, and both get the reply.
+    bool is_joint() const { return kind == Kind::IterateAll || kind == Kind::GetTensorC; }
+
     Kind kind;
     Call call{};
     uint64_t number = 0;

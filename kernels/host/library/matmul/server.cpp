@@ -69,7 +69,7 @@ void carry_out(Engine& engine, const Request& request, unsigned receivers) {
 }
 
 // Requests are served as they arrive, but a client that is part of the way through C keeps the cube core to itself.
-// Where both inputs are shared, the first client speaks for both, and the second only joins each IterateAll.
+// Where both inputs are shared, the first client speaks for both, and the second only joins for each output.
 void Connection::serve() {
     const int vectors = identity().vectors;
     std::deque<Engine> engines;  // by object and client
@@ -93,10 +93,11 @@ void Connection::serve() {
             copy_into_l1(request);
         } else if (request.kind == Kind::CatchUp) {
             order_pipes(Pipe::MTE2, Pipe::FIX);
+            if (clients[0]->description.architecture.ub_to_l1) order_pipes(Pipe::MTE1, Pipe::FIX);
             reply(receivers, kCaughtUp, {request.number, {}});
         } else {
-            if (as_one && request.kind == Kind::IterateAll) {
-                if (next_request(request.call, kSecond).kind != Kind::IterateAll)
+            if (as_one && request.is_joint()) {
+                if (next_request(request.call, kSecond).kind != request.kind)
                     fail(request.call,
                          "with IBSHARE for A and B, both vector cores must make the same calls of IterateAll");
                 receivers |= kSecond;

@@ -10,7 +10,7 @@ constexpr int kMostObjects = 8;
 class Connection;
 struct Request;
 
-// A tensor in UB, which passes through the system workspace.
+// A tensor in UB. It passes through the system workspace, except for C on the Ascend 950.
 struct InUb {
     Local at;
     int64_t bytes;
@@ -37,7 +37,7 @@ class Client {
     void get(const Call&, const InUb&, uint8_t atomic, bool sequential, const PaddedRows*, bool for_vector = true);
     Global next_in_workspace(const Call&, int64_t elements);
     void iterate_all(const Call&, const Output&, Wait, bool skip);
-    void iterate_all(const Call&, const InUb&, uint8_t atomic);
+    void iterate_all(const Call&, const InUb&, uint8_t atomic, bool sequential, Wait);
     void iterate_batch(const Call&, const Output&, const Batch&, int64_t groups, Wait, bool reply_to_each = false);
     void iterate_batch(const Call&, const InUb&, uint8_t atomic, bool sequential, const Batch&);
     void get_batch(const Call&, const InUb&);
@@ -106,10 +106,11 @@ class Connection final : public CubeCopier {
     void set_tiling(const TCubeTiling*);
     void open();
     void serve();
-    bool both_inputs_shared() const { return clients[0]->description.a.shared && clients[0]->description.b.shared; }
+    bool both_inputs_shared() const { return clients[0]->description.both_inputs_shared(); }
 
     void post(Request&);
     void wait_for_earlier_message();
+    void catch_up(const Call&);
     Global stage(const Call&, Staging&, int64_t bytes);
     Global copy_out_of_ub(const Call&, Staging&, const Local&, const Bursts&);
 

@@ -31,10 +31,14 @@ struct SparseMatmulType : MatmulType<position, format, Element, transposed, layo
     static constexpr TPosition indexPosition = index_position;
 };
 
-// Of later chips. Files that serve several chips name it in code that is never used on this one.
-template <TPosition, TPosition, CubeFormat, class, bool = false, TPosition = TPosition::GM, CubeFormat = CubeFormat::ND,
-          bool = false, TPosition = TPosition::GM, LayoutMode = LayoutMode::NONE, bool = false>
-struct MatmulTypeWithScale;
+// Files name it in code that their other types never use.
+template <TPosition position, TPosition, CubeFormat format, class Element, bool transposed = false,
+          TPosition = TPosition::GM, CubeFormat = CubeFormat::ND, bool = false, TPosition = TPosition::GM,
+          LayoutMode = LayoutMode::NONE, bool = false>
+struct MatmulTypeWithScale : MatmulType<position, format, Element, transposed> {
+    static_assert(mhclab::once_used<false, Element>,
+                  "MatmulTypeWithScale: mhclab does not support MX types and their matmuls");
+};
 
 template <class T>
 struct GetMmDstType {
@@ -55,12 +59,12 @@ constexpr MatmulApiStaticTiling GetMatmulApiTiling(const MatmulConfig& config, i
     demand.m = {config.singleCoreM, config.basicM};
     demand.n = {config.singleCoreN, config.basicN};
     demand.k = {config.singleCoreK, config.basicK};
-    demand.a = {bits_of(type_of<typename A::T>()), A::isTrans, memory_of(A::pos) == Memory::L1};
-    demand.b = {bits_of(type_of<typename B::T>()), B::isTrans, memory_of(B::pos) == Memory::L1};
+    demand.a = {bits_of(type_of<typename A::T>()), A::isTrans != (A::format == CubeFormat::COLUMN_MAJOR), memory_of(A::pos) == Memory::L1};
+    demand.b = {bits_of(type_of<typename B::T>()), B::isTrans != (B::format == CubeFormat::COLUMN_MAJOR), memory_of(B::pos) == Memory::L1};
     demand.bias_bytes = config.enableSetBias ? sizeof(typename Bias::T) : 0;
     demand.scale_bytes = sizeof(typename A::T) == 1 || sizeof(typename C::T) == 1 ? sizeof(uint64_t) : 0;
     demand.bias_table = INT32_MAX;  // the config allows a bias by default, also where none could be used
-    demand.l1 = l1_bytes;
+    demand.l1 = l1_bytes, demand.l0c = kCompiledFor.l0c_bytes;
     TCubeTiling planned;
     if (!mhclab::matmul::plan(demand, planned)) {
 #define MHCLAB_FIELD(name) \
