@@ -4,6 +4,7 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include "../host/architecture.h"
 #include "../host/library/matmul/plan.h"
 
 namespace mhclab {
@@ -12,7 +13,7 @@ namespace mhclab {
 inline pybind11::dict plan_matmul(std::array<int64_t, 3> sizes, std::array<int64_t, 3> bases,
                                   std::array<int64_t, 3> singles, int bits, std::array<bool, 2> transposed,
                                   int bias_bytes, int scale_bytes, int order, int cores, bool split_k,
-                                  std::array<int64_t, 4> capacities) {
+                                  std::array<int64_t, 4> capacities, int architecture) {
     matmul::Demand demand;
     const std::array axes{&demand.m, &demand.n, &demand.k};
     for (size_t axis = 0; axis < axes.size(); ++axis)
@@ -21,6 +22,7 @@ inline pybind11::dict plan_matmul(std::array<int64_t, 3> sizes, std::array<int64
     demand.bias_bytes = bias_bytes, demand.scale_bytes = scale_bytes;
     demand.order = order, demand.cores = cores, demand.split_k = split_k;
     demand.l1 = capacities[0], demand.l0a = capacities[1], demand.l0b = capacities[2], demand.l0c = capacities[3];
+    demand.bias_table = architecture_numbered(architecture).bias_table_bytes;
     TCubeTiling tiling;
     if (const char* reason = plan(demand, tiling)) throw pybind11::value_error(reason);
     pybind11::dict fields;

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from mhclab import _native, arguments, chips
+from mhclab.chips.architectures import ASCEND_950
 from mhclab.dtypes import dtype_name
 
 _BITS = {"float32": 32, "float16": 16, "bfloat16": 16, "int8": 8, "int4": 4}
@@ -41,6 +42,9 @@ def matmul_tiling(
     `scales` leaves room for SetQuantVector. `order` is the axis along which Iterate moves first, "m" or "n".
     """
     target = chips.chip(chip)
+    element = dtype_name("dtype", dtype, _BITS)
+    if element in (("int4",) if target.architecture is ASCEND_950 else _EIGHT_BIT_FLOATS):
+        raise ValueError(f"{target.architecture.name} has no matmul of {element}")
     sizes = [arguments.size(name, size, most=_LARGEST) for name, size in (("m", m), ("n", n), ("k", k))]
     l1 = target.usable_l1_bytes if l1_bytes is None else arguments.byte_count("l1_bytes", l1_bytes)
     bases = _three_sizes("base", base)
@@ -48,7 +52,7 @@ def matmul_tiling(
         sizes,
         bases,
         _three_sizes("single", single),
-        _BITS[dtype_name("dtype", dtype, _BITS)],
+        _BITS[element],
         (arguments.flag("transpose_a", transpose_a), arguments.flag("transpose_b", transpose_b)),
         _BIAS_BYTES * arguments.flag("bias", bias),
         _SCALE_BYTES * arguments.flag("scales", scales),
@@ -56,6 +60,7 @@ def matmul_tiling(
         arguments.size("cores", cores, most=_MOST_CORES),
         arguments.flag("split_k", split_k),
         (min(l1, target.l1_bytes), target.l0a_bytes, target.l0b_bytes, target.l0c_bytes),
+        target.architecture.number,
     )
     if bases[2] and fields["baseK"] != bases[2] and fields["baseK"] < fields["singleCoreK"]:
         raise ValueError(

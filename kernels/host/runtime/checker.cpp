@@ -122,7 +122,9 @@ void Checker::access(const Call& call, Pipe pipe, const Local& at, const Span& s
                 }
                 if (by == self) passed[int(earlier.pipe)] = earlier.tick;
             };
-            require_after(cell.write, self - member + cell.writer);
+            // Both vector cores may bring the same bytes to L1.
+            if (access != Access::Commute || cell.write.pipe != pipe)
+                require_after(cell.write, self - member + cell.writer);
             if (writes(access)) {
                 require_after(cell.reads[0], owner.self);
                 require_after(cell.reads[1], owner.self);

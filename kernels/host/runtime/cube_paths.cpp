@@ -42,6 +42,16 @@ void move_rectangle(uint8_t* target, const uint8_t* source, const Rectangle& r) 
         std::memcpy(target + column * r.target_pitch, source + column * r.source_pitch, r.down * kFractalBytes);
 }
 
+bool holds_already(const Core& owner, const Local& target, const uint8_t* source, const Bursts& b) {
+    for (int64_t burst = 0; burst < b.count; ++burst) {
+        const int64_t address = target.address + burst * b.target_pitch;
+        if (address < 0 || address + b.bytes > owner.capacity(target.memory)) return false;
+        if (std::memcmp(owner.start_of(target.memory) + address, source + burst * b.source_pitch, b.bytes))
+            return false;
+    }
+    return true;
+}
+
 }  // namespace
 
 void load_rectangle(const Call& call, const Local& target, const Local& source, const Rectangle& r) {
@@ -109,7 +119,9 @@ void copy_between_cores(const Call& call, const Local& target, const Local& sour
     const Pipe pipe = to_cube ? Pipe::MTE3 : Pipe::MTE1;
     const uint8_t* from =
         core.check_access(call, pipe, source, {b.bytes, b.count, b.source_pitch}, Access::Read, kBlockBytes);
-    uint8_t* to = core.check_write(call, pipe, owner, target, {b.bytes, b.count, b.target_pitch}, Access::Carry);
+    const bool repeats = to_cube && core.checker && holds_already(owner, target, from, b);
+    uint8_t* to = core.check_write(call, pipe, owner, target, {b.bytes, b.count, b.target_pitch},
+                                   repeats ? Access::Commute : Access::Carry);
     if (core.timer) core.timer->time(call, timing::LocalWork{pipe, source.memory, target.memory, b.count, b.bytes});
     if (!core.job->moves_data) return;
     for (int64_t burst = 0; burst < b.count; ++burst, to += b.target_pitch, from += b.source_pitch) {

@@ -19,9 +19,15 @@ struct Sums {
                                   kSumRowBytes);
         if (core.checker && d.unit_flag)
             core.checker->unit_flags.read(call, source.address, columns, d.clears_unit_flag);
-        if (d.scales.memory != Memory::None) {
-            scales = core.check_access(call, Pipe::FIX, d.scales, {d.cols * int64_t(sizeof d.scale)}, Access::Read,
-                                       kBlockBytes);
+        if (d.scales.memory == Memory::None) return;
+        // The chip takes them into the fixpipe's buffer first, so the target may overwrite them.
+        const int64_t item = sizeof d.scale;
+        const uint8_t* given = core.check_access(call, Pipe::FIX, d.scales, {d.cols * item}, Access::Read, kBlockBytes);
+        scales.resize(d.cols);
+        for (ColumnScale& scale : scales) {
+            std::memcpy(&scale.packed, given, item);
+            scale.tag = core.checker ? *core.tags(given) : kDefined;
+            given += item;
         }
     }
 
@@ -31,7 +37,7 @@ struct Sums {
         const bool by_rows = split == UbSplit::Rows;
         const int64_t count = (by_rows ? part.d.rows : part.d.cols) /= 2;
         part.first += which * (by_rows ? count * kSumRowBytes : count / kSide * d.source_block_pitch);
-        if (scales && !by_rows) part.scales += which * count * sizeof d.scale;
+        if (which && !by_rows && !scales.empty()) part.scales.assign(scales.begin() + count, scales.end());
         return part;
     }
 
@@ -63,7 +69,8 @@ struct Sums {
         for (int col = 0; col < d.cols; col += d.column_major ? 1 : run) {
             for (int row = 0; row < d.rows; ++row) {
                 const int at = d.column_major ? row * item : 0;
-                convert_row(core, &data[at], &tags[at], first, scales, d, row, col, d.column_major ? 1 : run);
+                convert_row(core, &data[at], &tags[at], first, scales.empty() ? nullptr : scales.data(), d, row, col,
+                            d.column_major ? 1 : run);
                 if (d.column_major) continue;
                 put_run(d.group ? col / run * d.target_pitch + row * run * item : row * d.target_pitch);
             }
@@ -73,7 +80,8 @@ struct Sums {
 
     const Core& core;
     FixpipeShape d;
-    const uint8_t *first, *scales = nullptr;
+    const uint8_t* first;
+    std::vector<ColumnScale> scales;
 };
 
 void copy_matrix(const Call& call, const Global& target, const Local& source, const FixpipeShape& d,

@@ -142,24 +142,24 @@ void carry_product_tags(Tag* c, const Tag* a, const Tag* b, const Product& p) {
     }
 }
 
-void convert_row(const Core& core, uint8_t* target, Tag* tags, const uint8_t* source, const uint8_t* scales,
+void convert_row(const Core& core, uint8_t* target, Tag* tags, const uint8_t* source, const ColumnScale* scales,
                  const FixpipeShape& d, int row, int first, int count) {
     const int item = size_of(d.type);
     for (int col = first; col < first + count; ++col, target += item, tags += item) {
         const uint8_t* sum =
             source + col / kSide * d.source_block_pitch + row * d.source_row_pitch + col % kSide * kSumBytes;
-        const uint8_t* scale = scales ? scales + col * sizeof d.scale : nullptr;
+        const ColumnScale scale = scales ? scales[col] : ColumnScale{d.scale, kDefined};
         uint32_t bits = read<uint32_t>(sum);
         if (d.relu && bits >> 31) bits = 0;
         if (d.quantised) {
-            bits = encoded(core, quantised(core, sum, scale ? read<uint64_t>(scale) : d.scale, d), d);
+            bits = encoded(core, quantised(core, sum, scale.packed, d), d);
         } else if (item < 4) {
             bits = encoded(core, bit_cast<float>(bits), d);
         }
         std::memcpy(target, &bits, item);
         if (item == 2 && !core.settings.controls(Settings::kKeepsInfinityBit))
             saturation_routine(d.type)(target, nullptr, nullptr, {}, 1);
-        if (core.checker) std::memset(tags, std::max(*core.tags(sum), scale ? *core.tags(scale) : kDefined), item);
+        if (core.checker) std::memset(tags, std::max(*core.tags(sum), scale.tag), item);
     }
 }
 

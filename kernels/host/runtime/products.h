@@ -18,8 +18,13 @@ void spread_bias(uint8_t* c, const uint8_t* bias, const Product&);
 // An element of C is undefined if its row of A or its column of B has an undefined element.
 void carry_product_tags(Tag* c, const Tag* a, const Tag* b, const Product&);
 
+struct ColumnScale {
+    uint64_t packed;
+    Tag tag;
+};
+
 // Gives `count` converted elements of one row, from column `first` on, and under the checker their tags.
-void convert_row(const Core&, uint8_t* target, Tag*, const uint8_t* source, const uint8_t* scales, const FixpipeShape&,
+void convert_row(const Core&, uint8_t* target, Tag*, const uint8_t* source, const ColumnScale*, const FixpipeShape&,
                  int row, int first, int count);
 
 }  // namespace mhclab

@@ -53,7 +53,9 @@ int32_t bias_table_bytes(const PlatformInfo& info) {
 }
 
 // A column-major matrix lies as the transpose of a row-major one.
-bool lies_transposed(const MatTilingType& matrix) { return matrix.isTrans != (matrix.type == CubeFormat::COLUMN_MAJOR); }
+bool lies_transposed(const MatTilingType& matrix) {
+    return matrix.isTrans != (matrix.type == CubeFormat::COLUMN_MAJOR);
+}
 
 template <class... Numbers>
 int32_t status_if_positive(Numbers... numbers) {

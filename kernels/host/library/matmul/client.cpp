@@ -75,8 +75,7 @@ void Connection::post(Request& request) {
              "with IBSHARE for A and B, only IterateAll on global memory is supported. The Ascend 950 also has a "
              "synchronous Iterate, and C in UB");
     }
-    if (!only_joins || request.is_joint())
-        send_message(Pipe::MTE3, kCubeMember, kRequests, &request, sizeof request);
+    if (!only_joins || request.is_joint()) send_message(Pipe::MTE3, kCubeMember, kRequests, &request, sizeof request);
 }
 
 // Returns when the cube core has finished all that was posted.
@@ -148,6 +147,8 @@ Place Client::send_tensor(const Call& call, Role role, const InUb& tensor) {
     if (tensor.at.memory != Memory::UB) return {{}, {tensor.at.address, tensor.at.end, tensor.at.memory}};
     Connection& link = connection(call);
     if (link.dual_master) fail(call, "under enableMixDualMaster, the inputs must be in global memory");
+    if (description.architecture.ub_to_l1 && role != Scales)
+        return {{}, {tensor.at.address, int32_t(tensor.at.address + tensor.bytes), Memory::UB}};
     return {link.copy_out_of_ub(call, link.stagings[index][role], tensor.at, one_burst(whole_blocks(tensor.bytes)))};
 }
 
@@ -188,6 +189,18 @@ void Client::receive_tensor(const Call& call, const InUb& tensor, const Global& 
     if (for_vector) order_pipes(Pipe::MTE2, Pipe::V);
 }
 
+// On the Ascend 950 an input leaves UB when a product starts, and not when it is set.
+void Client::send_inputs_in_ub(const Call& call, Problem& posted, bool starts) {
+    const std::pair<Role, Place*> inputs[] = {{A, &posted.a}, {B, &posted.b}, {Bias, &posted.bias}};
+    for (const auto& [role, place] : inputs) {
+        const Local at = place->local;
+        if (at.memory != Memory::UB) continue;
+        Connection::Staging& staging = connected->stagings[index][role];
+        if (starts) connected->copy_out_of_ub(call, staging, at, one_burst(whole_blocks(at.end - at.address)));
+        *place = {staging.at};
+    }
+}
+
 // As in the vendor's client, a bias counts only for the product that it was set for.
 void Client::post(const Call& call, Request& request, Wait wait) {
     Connection& link = connection(call);
@@ -209,6 +222,7 @@ void Client::post(const Call& call, Request& request, Wait wait) {
         }
         return carry_out(*own_engine, request, all);
     }
+    send_inputs_in_ub(call, request.problem, starts && !(request.kind == Kind::Iterate && iteration));
     link.post(request);
     for (Connection::Staging& staging : link.stagings[index]) staging.used_by = starts ? link.posted : staging.used_by;
     link.stagings[index][C].used_by = 0;  // its reply is always awaited
@@ -268,7 +282,8 @@ void Client::get(const Call& call, const InUb& tensor, uint8_t atomic, bool sequ
     const Place place = place_for(call, tensor);
     get(call, {place, atomic, sequential}, Wait::Later);
     const Written written = wait(call);
-    if (!place.is_local()) receive_tensor(call, tensor, place.global, sequential ? written : Written{}, rows, for_vector);
+    if (!place.is_local())
+        receive_tensor(call, tensor, place.global, sequential ? written : Written{}, rows, for_vector);
 }
 
 void Client::iterate_all(const Call& call, const Output& output, Wait wait_for, bool skip) {

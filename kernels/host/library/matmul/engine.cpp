@@ -32,7 +32,8 @@ const char* unsupported_feature(const Description& d) {
     if (d.sparse && !chip.sparse_products) return "a sparse B, which the Ascend 950 lacks,";
     const Type in = d.a.type;
     if (in == Type::I4 && !chip.int4_products) return "int4b_t, which the Ascend 950's cube lacks,";
-    if (in != Type::F16 && in != Type::BF16 && in != Type::F32 && in != Type::I8 && in != Type::I4 && !d.eight_bit_floats())
+    if (in != Type::F16 && in != Type::BF16 && in != Type::F32 && in != Type::I8 && in != Type::I4 &&
+        !d.eight_bit_floats())
         return "an input of another type than half, bfloat16_t, float, int8_t, int4b_t or an 8-bit float";
     return nullptr;
 }
@@ -267,7 +268,8 @@ void Engine::load_bias(const Call& call, const Local& in_l1) const {
     const Type type = description.bias.type;
     const bool narrow = type == Type::F16 || (type == Type::BF16 && description.architecture.fixpipe_arch3510);
     if (type != description.sum_type() && !(narrow && description.sum_type() == Type::F32))
-        fail(call, "the bias must be float or half, or int32_t for integer inputs. The Ascend 950 also takes bfloat16_t");
+        fail(call,
+             "the bias must be float or half, or int32_t for integer inputs. The Ascend 950 also takes bfloat16_t");
     const int64_t table_bytes = round_up(result.cols, kSide) * kSumBytes;
     const Local table = fixed_buffer({"Matmul (for a bias of baseN columns)", call.site}, Memory::Bias, 0, table_bytes);
     Local source = in_l1;
@@ -304,8 +306,13 @@ void Engine::multiply(const Call& call, int64_t first_step, int64_t steps, bool 
 
         // With one row, the cube would read A as a plain vector.
         const int64_t depth = std::min<int64_t>(problem.tiling.baseK, problem.k - step * problem.tiling.baseK);
-        Product product{int(result.rows == 1 ? kSide : result.rows), int(result.cols), int(depth), description.a.type,
-                        description.b.type, !first || accumulate || with_bias, result.last_with_unit_flag};
+        Product product{int(result.rows == 1 ? kSide : result.rows),
+                        int(result.cols),
+                        int(depth),
+                        description.a.type,
+                        description.b.type,
+                        !first || accumulate || with_bias,
+                        result.last_with_unit_flag};
         product.a_layout = description.architecture.l0a_holds_nz ? LeftLayout::NZ : LeftLayout::ZZ;
         product.k_aligned = a.k_padded_to_16(), product.sparse = description.sparse;
         product.sets_unit_flag = product.unit_flag && last;

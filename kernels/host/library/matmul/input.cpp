@@ -111,6 +111,9 @@ void Input::locate(const Description& description, const Problem& problem, int64
         const bool by_org_shape = description.config().doMultiDataLoad && description.fixed.singleCoreM > 0;
         source_pitch = round_up(by_org_shape ? org_rows : rows, row_unit());
         offset = index * nz_bytes(outer, k);
+    } else if (!description.batched() && matrix.memory == Memory::UB && description.architecture.ub_to_l1) {
+        // The Ascend 950's object takes a tensor in UB to hold just this product's input, in rows of whole blocks.
+        source_pitch = nz ? round_up(rows, kSide) : round_up(cols, lanes());
     } else if (!description.batched()) {
         source_pitch = nz ? round_up(org_rows, kSide) : org_cols;
     } else if (nz) {
@@ -254,7 +257,8 @@ void Input::load(const Call& call, const Local& l0, int64_t block, int64_t step,
     if (tile.slot >= 0 && leaves_tile) mark_pipe(Pipe::MTE1, mark_of(tile.slot));
 }
 
-void Input::load_rectangle(const Call& call, const Local& l0, const Local& l1, int64_t outer_size, int64_t depth) const {
+void Input::load_rectangle(const Call& call, const Local& l0, const Local& l1, int64_t outer_size,
+                           int64_t depth) const {
     const int64_t rows = round_up(k_inner ? outer_size : depth, row_unit()), cols = k_inner ? depth : outer_size;
     mhclab::load_rectangle({"LoadData", call.site}, l0, l1,
                            {size_of(type), rows / kSide, ceil_div(cols, lanes()), tile.pitch * kBlockBytes,

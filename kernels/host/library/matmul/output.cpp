@@ -112,8 +112,15 @@ Written Engine::store(const Call& call, const Output& output) {
     const bool to_ub = output.place.local.memory == Memory::UB;
     if (to_ub && !description.architecture.l0c_to_ub)
         fail(call, "a cube core cannot write to UB: only the Matmul object of REGIST_MATMUL_OBJ has an output there");
-    FixpipeCopy copy{FixpipeLayout::RowMajor, description.c.type, description.sum_type(), result.rows, result.cols,
-                     round_up(result.rows, kSide), 0, conversion_of(call, description, problem), problem.scale};
+    FixpipeCopy copy{FixpipeLayout::RowMajor,
+                     description.c.type,
+                     description.sum_type(),
+                     result.rows,
+                     result.cols,
+                     round_up(result.rows, kSide),
+                     0,
+                     conversion_of(call, description, problem),
+                     problem.scale};
     copy.relu = description.config().enableRelu, copy.unit_flag = result.unit_flag && result.pending ? 3 : 0;
     copy.vector_core = problem.vector_core;
     if (to_ub) {
@@ -128,7 +135,8 @@ Written Engine::store(const Call& call, const Output& output) {
     if (by_column) copy.scales = fetch_columns(call, problem.scales, Type::U64, scale_slot, kScalesInL1);
     if (by_column) order_pipes(Pipe::MTE2, Pipe::FIX);
     if (!copy.unit_flag || !result.last_with_unit_flag) order_pipes(Pipe::M, Pipe::FIX);
-    if (description.architecture.fixpipe_arch3510 || output.atomic != last_output.atomic || target.global.address == last_output.place.global.address)
+    if (description.architecture.fixpipe_arch3510 || output.atomic != last_output.atomic ||
+        target.global.address == last_output.place.global.address)
         PipeBarrier<PIPE_FIX>(call.site);
 
     if (output.atomic) set_atomic(call, output.atomic, copy.type);

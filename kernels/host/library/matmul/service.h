@@ -57,6 +57,7 @@ class Client {
 
     Connection& connection(const Call&) const;
     void post(const Call&, Request&, Wait);
+    void send_inputs_in_ub(const Call&, Problem& posted, bool starts);
     Place place_for(const Call&, const InUb&);
 
     Connection* connected = nullptr;

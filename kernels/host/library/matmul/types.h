@@ -59,8 +59,10 @@ constexpr MatmulApiStaticTiling GetMatmulApiTiling(const MatmulConfig& config, i
     demand.m = {config.singleCoreM, config.basicM};
     demand.n = {config.singleCoreN, config.basicN};
     demand.k = {config.singleCoreK, config.basicK};
-    demand.a = {bits_of(type_of<typename A::T>()), A::isTrans != (A::format == CubeFormat::COLUMN_MAJOR), memory_of(A::pos) == Memory::L1};
-    demand.b = {bits_of(type_of<typename B::T>()), B::isTrans != (B::format == CubeFormat::COLUMN_MAJOR), memory_of(B::pos) == Memory::L1};
+    demand.a = {bits_of(type_of<typename A::T>()), A::isTrans != (A::format == CubeFormat::COLUMN_MAJOR),
+                memory_of(A::pos) == Memory::L1};
+    demand.b = {bits_of(type_of<typename B::T>()), B::isTrans != (B::format == CubeFormat::COLUMN_MAJOR),
+                memory_of(B::pos) == Memory::L1};
     demand.bias_bytes = config.enableSetBias ? sizeof(typename Bias::T) : 0;
     demand.scale_bytes = sizeof(typename A::T) == 1 || sizeof(typename C::T) == 1 ? sizeof(uint64_t) : 0;
     demand.bias_table = INT32_MAX;  // the config allows a bias by default, also where none could be used
