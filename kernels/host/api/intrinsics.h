@@ -135,6 +135,24 @@ MHCLAB_SIZED_COPIES(32, b32s)
 // The vendor also has `inc` and `dec` as global names, but kernels define their own.
 enum class addr_cal_mode_t : uint8_t { inc, dec };
 
+#if __NPU_ARCH__ == 3510
+#define MHCLAB_LOADS(name, memory)                                                                                     \
+    template <class T>                                                                                                 \
+    void name(T* target, const void* source, uint16_t m_start, uint16_t k_start, uint8_t m_step, uint8_t k_step,       \
+              int16_t source_stride, uint16_t target_stride, bool transpose, MHCLAB_SITE) {                            \
+        const AscendC::LoadData2DParamsV2 p(m_start, k_start, m_step, k_step, source_stride, target_stride, transpose, \
+                                            0);                                                                        \
+        AscendC::LoadData(MHCLAB_LOCAL(T, target, memory), MHCLAB_LOCAL(T, source, L1), p, site);                      \
+    }                                                                                                                  \
+    template <class... Arguments>                                                                                      \
+    void name##_mx(Arguments...) {                                                                                     \
+        static_assert(!sizeof...(Arguments), #name "_mx: mhclab does not support MX types and their matmuls");         \
+    }                                                                                                                  \
+    template <class... Arguments>                                                                                      \
+    void name##_s4(Arguments... arguments) {                                                                           \
+        name##_mx(arguments...);                                                                                       \
+    }
+#else
 #define MHCLAB_LOADS(name, memory)                                                                                    \
     template <class T, class Mode = int>                                                                              \
     void name(T* target, const void* source, uint32_t start, uint32_t repeats, uint32_t source_stride,                \
@@ -149,14 +167,15 @@ enum class addr_cal_mode_t : uint8_t { inc, dec };
         AscendC::LoadDataWithTranspose(MHCLAB_LOCAL(T, target, memory), MHCLAB_LOCAL(T, source, L1),                  \
                                        {start, repeats, source_stride, target_gap, part_gap, uint8_t(mode)}, site);   \
     }
+#endif
 MHCLAB_LOADS(load_cbuf_to_ca, L0A)
 MHCLAB_LOADS(load_cbuf_to_cb, L0B)
 
 template <class Sum, class T>
-void mad(Sum* c, const T* a, const T* b, uint16_t m, uint16_t k, uint16_t n, uint8_t unit_flag, bool k_aligned,
+void mad(Sum* c, const T* a, const T* b, uint16_t m, uint16_t k, uint16_t n, uint8_t unit_flag, bool option,
          bool from_table, bool from_zero, MHCLAB_SITE) {
     AscendC::MmadParams p(m, n, k, unit_flag, from_table, from_zero);
-    p.kDirectionAlign = k_aligned;
+    (mhclab::kCompiledFor.l0a_holds_nz ? p.disableGemv : p.kDirectionAlign) = option;
     AscendC::Mmad(MHCLAB_LOCAL(Sum, c, L0C), MHCLAB_LOCAL(T, a, L0A), MHCLAB_LOCAL(T, b, L0B), p, site);
 }
 
