@@ -104,6 +104,15 @@ def test_the_saving_is_what_the_commands_patch_gives(table, out, op, tmp_path):
     assert 0 < table.saving_us.sum() == pytest.approx(((before - after) * list(COUNTS.values())).sum(), rel=0.01)
 
 
+def test_the_command_loads_an_operator_with_the_options_that_it_was_given(table, tmp_path):
+    given = mhclab.load_operator(FOLDER, auto_sync=True, tie="ALIGN_ELEMENTS")
+    refits = audit.report.proposals(table, {given: pd.DataFrame([shape(4)])}, tmp_path, [], {})
+    audit.report.write(table, tmp_path, refits)
+    words = shlex.split((tmp_path / "refit.sh").read_text())
+    loaded = mhclab.ops.get(words[words.index("--operator") + 1])
+    assert (loaded.folder, loaded.options) == (FOLDER, {"auto_sync": True, "tie": ["ALIGN_ELEMENTS"]})
+
+
 def test_the_folder_keeps_users_text_as_text(table, out):
     page = (out / "report.html").read_text()
     assert "<img" in page and "&lt;b&gt;=Unknown" in page and "<b>=Unknown" not in page

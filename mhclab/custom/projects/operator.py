@@ -38,6 +38,19 @@ class ProjectOperator(Operator):
         project = self.rule.project
         return f"{self.folder}:{project.definition.type}" if project.has_other_operators else str(self.folder)
 
+    @property
+    def options(self) -> dict[str, Any]:
+        """The arguments of `load_operator` that it was given and that its address cannot carry, as plain values."""
+        request = self.rule.project.request
+        given = {
+            "root": request.root and str(request.root),
+            "includes": list(map(str, request.includes)),
+            "defines": list(request.defines),
+            "auto_sync": request.auto_sync,
+            "tie": list(self.rule.tied),
+        }
+        return {name: value for name, value in given.items() if value not in (None, [])}
+
     def for_chip(self, chip: chips.ChipSpec) -> "ProjectOperator":
         """The same operator as it is built for a chip: with that architecture's kernel, tiling and constants."""
         rule = self.rule.for_chip(chip)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from mhclab.custom.projects import ProjectOperator
 from mhclab.devices.timing_columns import PIPE_COLUMNS
 from mhclab.files.tables import write_table
 from mhclab.formatting import format_percent, format_time, tag
@@ -34,6 +35,7 @@ class Proposal(NamedTuple):
     name: str
     shapes: pd.DataFrame
     command: str
+    loader: str = ""  # Python that loads the operator for the command, if that takes options
 
 
 def by_outcome(table: pd.DataFrame) -> pd.DataFrame:
@@ -137,14 +139,24 @@ def proposals(
         if saved_us := rows.saving_us.sum():
             name = op.name + "_built_in" * (not address and ((table.op == op.name) & table.folder.notna()).any())
             place = out.expanduser().resolve()
+            if loader := _loader(op):
+                address = place / "operators" / f"load_{name}.py"
             words = ["mhclab", "refit", *(["--operator", address] if address else ["--rule", op.name])]
             words += ["--shapes", place / "shapes" / f"{name}.csv", *settings]
             for constant, values in varied_in(op, vary).items():
                 listed = "" if values is None else "=" + ",".join(map(str, np.atleast_1d(values)))
                 words += ["--vary", constant + listed]
             words += ["--out", place.with_name(f"{place.name}-{name}")]
-            found.append((-saved_us, Proposal(name, own, shlex.join(map(str, words)))))
+            found.append((-saved_us, Proposal(name, own, shlex.join(map(str, words)), loader)))
     return [proposal for _, proposal in sorted(found, key=lambda pair: pair[0])]
+
+
+def _loader(op: Operator) -> str:
+    if not (isinstance(op, ProjectOperator) and op.options):
+        return ""
+    given = {"folder": str(op.folder), "name": op.rule.project.definition.type, **op.options}
+    arguments = "".join(f"    {name}={value!r},\n" for name, value in given.items())
+    return f"import mhclab\n\noperator = mhclab.load_operator(\n{arguments})\n"
 
 
 def write(table: pd.DataFrame, folder: Path, refits: list[Proposal]) -> None:
@@ -154,6 +166,9 @@ def write(table: pd.DataFrame, folder: Path, refits: list[Proposal]) -> None:
     for refit in refits:
         (folder / "shapes").mkdir(exist_ok=True)
         write_table(refit.shapes, folder / "shapes" / f"{refit.name}.csv")
+        if refit.loader:
+            (folder / "operators").mkdir(exist_ok=True)
+            (folder / "operators" / f"load_{refit.name}.py").write_text(refit.loader, encoding="utf-8")
     if refits:
         (folder / "refit.sh").write_text("".join(f"{refit.command}\n" for refit in refits), encoding="utf-8")
 
