@@ -37,7 +37,8 @@ struct Architecture {
 
     // What only some architectures have. See lacking.h.
     int vector_register_bytes;  // 0 without the register API
-    int mutex_ids;
+    int mutex_ids, unreserved_mutex_ids;
+    int ssbuffer_bytes;  // that the scalar units of a block share
     bool eight_bit_floats;
     bool wide_vector_types;  // basic vector calls also take 8-bit and 64-bit integers, and bfloat16
     bool looped_copies;      // multi-dimensional copies, loop mode and compact padding
@@ -104,6 +105,8 @@ inline constexpr Architecture kAscend950 = [] {
     a950.default_control = uint64_t(1) << 60;
     a950.vector_register_bytes = 256;
     a950.mutex_ids = 32;
+    a950.unreserved_mutex_ids = 28;
+    a950.ssbuffer_bytes = 3 << 10;
     a950.eight_bit_floats = a950.wide_vector_types = a950.looped_copies = true;
     a950.l0c_to_ub = a950.ub_to_l1 = a950.l0a_holds_nz = a950.flags_to_one_vector = true;
     a950.loads_rectangles = a950.fixpipe_arch3510 = a950.waits_on_one_pipe = true;

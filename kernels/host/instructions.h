@@ -38,7 +38,7 @@ constexpr bool is_l0(Memory memory) { return is_cube_input(memory) || memory == 
 enum class Type : uint8_t {
     F32, F16, BF16, I8, U8, I16, U16, I32, U32, I64, U64, Other, I4,
     F8E4M3, F8E5M2, HiF8, F8E8M0, F4E2M1, F4E1M2,  // in the order of SmallFormat
-    I4Pair, C32, C64,
+    I4Pair, C32, C64, F64,
 };
 // clang-format on
 
@@ -68,7 +68,7 @@ constexpr Type type_of() {
     return Type(int(with_sign) + std::is_unsigned_v<T>);
 }
 
-inline constexpr uint8_t kTypeBytes[] = {4, 2, 2, 1, 1, 2, 2, 4, 4, 8, 8, 0, 1, 1, 1, 1, 1, 1, 1, 1, 4, 8};
+inline constexpr uint8_t kTypeBytes[] = {4, 2, 2, 1, 1, 2, 2, 4, 4, 8, 8, 0, 1, 1, 1, 1, 1, 1, 1, 1, 4, 8, 8};
 constexpr int size_of(Type type) { return kTypeBytes[int(type)]; }
 constexpr bool is_signed_integer(Type type) {
     return type == Type::I4 || type == Type::I8 || type == Type::I16 || type == Type::I32 || type == Type::I64;
@@ -219,6 +219,7 @@ struct Padding {
     int left_bytes = 0, right_bytes = 0;
     bool defined = false;  // or else the value is that of SetPadValue, if there is one
     uint64_t value = 0;
+    bool compact = false;  // the bursts touch, and only the last is filled
 };
 
 void copy(const Call&, const Local& target, const Global& source, const Bursts&, Padding = {});
@@ -283,6 +284,12 @@ union Scalar {
     float real;
     int32_t whole;
     Rounding rounding;
+    int64_t wide;             // any integer, of which `whole` is the low half; or the bits of another 64-bit type
+    bool flushes_subnormals;  // of Exp, Ln, Sqrt, Rsqrt, Reciprocal and Div, on the 950
+    struct {
+        Rounding rounding;
+        Type unpacked;
+    } pairs;  // of a cast to or from a 4-bit type
 };
 
 void elementwise(const Call&, Op, const Extent&, const Operand& target, const Operand& first, const Operand& second,

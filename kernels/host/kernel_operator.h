@@ -31,6 +31,7 @@
 #include "api/vector_intrinsics.h"
 
 #if __NPU_ARCH__ == 3510
+#include "api/ascend950/api.h"
 #include "api/bit_modes.h"
 #include "registers/registers.h"
 #endif

@@ -16,6 +16,7 @@ struct Reduction {
     Group group;
     ReduceOutput report = ReduceOutput::Value;
     int target_stride = 1;  // in units of what one repeat gives
+    bool widens = false;    // a sum of 16-bit integers has 32 bits
 };
 
 // Sums are trees of adjacent pairs, rounded at each level.

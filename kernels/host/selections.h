@@ -16,7 +16,7 @@ void move_compare_register(const Call&, const Local&, bool into_register);
 struct Selection {
     Local bits;         // the compare register, if there is none
     bool same_bits;     // every repeat uses the first repeat's
-    uint32_t fallback;  // the bits of the scalar, for a missing second operand
+    uint64_t fallback;  // the bits of the scalar, for an operand that is missing
     bool uses_scratch;  // the call sets up the compare register through the last 8 KiB of UB
 };
 void select(const Call&, const Selection&, const Extent&, const Operand& target, const Operand& first,
@@ -29,6 +29,25 @@ void create_indices(const Call&, const Extent&, const Operand& target, Scalar fi
 
 // Each offset, in bytes, names an element of the source, or with `blocks` a whole block.
 void gather(const Call&, const Extent&, const Operand& target, const Local& source, const Local& offsets, bool blocks);
+
+void scatter(const Call&, const Extent&, const Local& target, const Operand& source, const Local& offsets);
+
+// The targets, one after the other, take the sources' elements in turn; or with `apart`, the other way round. Each has
+// `count` elements, but a single source has twice as many.
+struct Interleaving {
+    Local targets[2], sources[2];
+    Type type;
+    int64_t count;
+    bool apart;
+};
+void interleave(const Call&, const Interleaving&);
+
+// Both halves of each product of 32-bit integers.
+void multiply_long(const Call&, const Extent&, const Operand& low, const Operand& high, const Operand& first,
+                   const Operand& second);
+
+// The element that a vector instruction takes as its scalar.
+void read_on_vector_pipe(const Call&, const Local&, void* value, int bytes);
 
 // int16 to 8 bits, by one packed scale or by sixteen. Each block gives half a block.
 struct Quantisation {

@@ -46,6 +46,23 @@ namespace mhclab {
     X(MulAddDst, "mul_add_dst", 2, Plain, OpTraits::kReadsTarget) \
     X(FusedMulAdd, "fused_mul_add", 2, Plain, OpTraits::kReadsTarget) \
     X(MulAddRelu, "mul_add_relu", 2, Plain, OpTraits::kReadsTarget) \
+    X(Neg, "neg", 1, Plain, 0) \
+    X(Subs, "subs", 1, Plain, 0) \
+    X(SubsFrom, "subs_from", 1, Plain, 0) \
+    X(Divs, "divs", 1, Plain, 0) \
+    X(DivsInto, "divs_into", 1, Plain, 0) \
+    X(Ands, "ands", 1, Plain, 0) \
+    X(Ors, "ors", 1, Plain, 0) \
+    X(MulsCast, "muls_cast", 1, Plain, 0) \
+    X(Truncate, "truncate", 1, Plain, 0) \
+    X(Prelu, "prelu", 2, Plain, 0) \
+    X(AbsSub, "abs_sub", 2, Plain, 0) \
+    X(ExpSub, "exp_sub", 2, Plain, 0) \
+    X(ShiftLeftBy, "shift_left_by", 2, Plain, 0) \
+    X(ShiftRightBy, "shift_right_by", 2, Plain, 0) \
+    X(Mull, "mull", 2, Own, 0) \
+    X(Scatter, "scatter", 2, Own, 0) \
+    X(Interleave, "interleave", 2, Own, 0) \
     X(Compare, "compare", 2, Own, 0) \
     X(Select, "select", 2, Own, 0) \
     X(CompareScalar, "compare_scalar", 1, Own, 0) \

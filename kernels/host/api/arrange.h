@@ -9,13 +9,24 @@ namespace mhclab {
 // These go by bit pattern, so that one routine serves every type of a size.
 template <class T>
 Operand raw(const AscendC::LocalTensor<T>& tensor, int block_stride = 1, int repeat_stride = 8) {
-    static_assert(sizeof(T) == 2 || sizeof(T) == 4, "Duplicate, Copy, Brcb and Gather take 16-bit and 32-bit types");
-    return {tensor.at, sizeof(T) == 2 ? Type::I16 : Type::I32, block_stride, repeat_stride};
+    static_assert(sizeof(T) == 2 || sizeof(T) == 4 || (kCompiledFor.wide_vector_types && sizeof(T) <= 8),
+                  "Duplicate, Copy, Brcb and Gather take 16-bit and 32-bit types, and on Ascend 950 also 8 and 64");
+    constexpr Type type = sizeof(T) == 1   ? Type::I8
+                          : sizeof(T) == 2 ? Type::I16
+                          : sizeof(T) == 4 ? Type::I32
+                                           : Type::I64;
+    return {tensor.at, type, block_stride, repeat_stride};
+}
+
+// Two 4-bit elements go as one byte.
+template <class T>
+constexpr int64_t raw_count(int64_t count) {
+    return sizeof(T) == 1 ? ceil_div(count * bytes_in<T>(2), 2) : count;
 }
 
 template <class T>
 void fill(const Call& call, const Extent& extent, const Operand& target, T value) {
-    elementwise(call, Op::Fill, extent, target, {}, {}, scalar(int32_t(bits_of_value(value))));
+    elementwise(call, Op::Fill, extent, target, {}, {}, scalar(bits_of_value(value)));
 }
 
 }  // namespace mhclab
@@ -97,7 +108,7 @@ constexpr int NCHW_CONV_ADDR_LIST_SIZE = 16;
 template <class T>
 void Duplicate(const LocalTensor<T>& target, mhclab::Exactly<T> value, int32_t count, MHCLAB_SITE) {
     const mhclab::Call call{"Duplicate", site};
-    mhclab::fill(call, mhclab::counted(call, count), mhclab::raw(target), value);
+    mhclab::fill(call, mhclab::counted(call, mhclab::raw_count<T>(count)), mhclab::raw(target), value);
 }
 
 template <class T, bool set_mask = true>
@@ -111,7 +122,7 @@ void Duplicate(const LocalTensor<T>& target, mhclab::Exactly<T> value, mhclab::M
 
 template <class T>
 void CreateVecIndex(const LocalTensor<T>& target, mhclab::Exactly<T> first, uint32_t count, MHCLAB_SITE) {
-    MHCLAB_TAKES(CreateVecIndex, half, float, int16_t, int32_t);
+    MHCLAB_TAKES(CreateVecIndex, half, float, int16_t, int32_t MHCLAB_ON_950(int8_t, int64_t));
     mhclab::create_indices({"CreateVecIndex", site}, {count}, mhclab::operand(target), mhclab::scalar(first));
 }
 
@@ -166,9 +177,10 @@ void Gather(const LocalTensor<T>& target, const LocalTensor<T>& source, const Lo
 template <class T>
 void Gatherb(const LocalTensor<T>& target, const LocalTensor<T>& source, const LocalTensor<uint32_t>& offsets,
              uint8_t repeats, const GatherRepeatParams& p, MHCLAB_SITE) {
-    mhclab::gather({"Gatherb", site}, mhclab::leading_lanes(repeats, mhclab::kRepeatBytes / sizeof(T)),
-                   mhclab::raw(target, p.dstBlkStride ? p.dstBlkStride : 1, p.dstRepStride), source.at, offsets.at,
-                   true);
+    mhclab::Operand blocks = mhclab::raw(target, p.dstBlkStride ? p.dstBlkStride : 1, p.dstRepStride);
+    if (sizeof(T) == 1) blocks.type = mhclab::Type::I16;  // a mask has only 128 lanes
+    mhclab::gather({"Gatherb", site}, mhclab::leading_lanes(repeats, mhclab::kRepeatBytes / size_of(blocks.type)),
+                   blocks, source.at, offsets.at, true);
 }
 
 template <class T, class U, GatherMaskMode = GatherMaskMode::VERSION_V2>

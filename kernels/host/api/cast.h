@@ -36,7 +36,10 @@ struct VdeqInfo {
 
 namespace mhclab {
 
-// int4 goes a byte at a time, so each pair of halves counts as one element.
+template <class T>
+constexpr bool is_paired = one_of<T, Int4, Int4Pair, FloatE2M1Pair, FloatE1M2Pair>;
+
+// A 4-bit type goes a byte at a time, so each pair of the other type counts as one element.
 inline Extent in_pairs(const Call& call, const Extent& extent) {
     if (extent.count >= 0) {
         require_range(call, "the count of int4b_t elements modulo 2", extent.count % 2, 0, 0);
@@ -50,13 +53,16 @@ inline Extent in_pairs(const Call& call, const Extent& extent) {
 template <class T, class U>
 void cast(const Call& call, const AscendC::LocalTensor<T>& target, const AscendC::LocalTensor<U>& source,
           AscendC::RoundMode mode, const Extent& extent, const AscendC::UnaryRepeatParams& p) {
-    require_range(call, "the RoundMode", int(mode), 0, int(Rounding::Odd));
+    require_range(call, "the RoundMode", int(mode), 0,
+                  int(kCompiledFor.eight_bit_floats ? Rounding::Hybrid : Rounding::Odd));
     Scalar rounding{};
     rounding.rounding = Rounding(mode);
-    if constexpr (one_of<T, Int4> && one_of<U, half>) {
+    if constexpr (is_paired<T> || is_paired<U>)
+        rounding.pairs = {Rounding(mode), is_paired<T> ? type_of<U>() : type_of<T>()};
+    if constexpr (is_paired<T> && sizeof(U) == 2) {
         unary(call, Op::PackInt4, target, source.template ReinterpretCast<uint32_t>(), rounding, in_pairs(call, extent),
               p);
-    } else if constexpr (one_of<T, half> && one_of<U, Int4>) {
+    } else if constexpr (sizeof(T) == 2 && is_paired<U>) {
         unary(call, Op::UnpackInt4, target.template ReinterpretCast<uint32_t>(), source, rounding,
               in_pairs(call, extent), p);
     } else if constexpr (one_of<T, half> && one_of<U, int32_t>) {
@@ -143,5 +149,14 @@ inline bfloat16_t ToBfloat16(float value) { return value; }
 inline float ToFloat(bfloat16_t value) { return value; }
 inline bfloat16_t Cast(float value) { return value; }
 inline float Cast(bfloat16_t value) { return value; }
+
+template <mhclab::SmallFormat format>
+float ToFloat(mhclab::Float8<format> value) {
+    return value;
+}
+template <mhclab::SmallFormat format>
+float Cast(mhclab::Float8<format> value) {
+    return value;
+}
 
 }  // namespace AscendC

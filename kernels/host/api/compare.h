@@ -13,19 +13,22 @@ enum class SELMODE : uint8_t { VSEL_CMPMASK_SPR, VSEL_TENSOR_SCALAR_MODE, VSEL_T
 
 namespace mhclab {
 
-// The chip compares whole repeats, whatever the mask and its mode say.
+#define MHCLAB_AND_WIDER_TYPES MHCLAB_ON_950(bfloat16_t, int16_t, uint16_t, uint32_t, MHCLAB_8_BIT, MHCLAB_64_BIT)
+
+// Atlas A2 compares whole repeats, whatever the mask and its mode say.
 template <class T>
-Extent compared_repeats(const Call& call, int repeats) {
-    static_assert(one_of<T, half, float, int32_t>, "Compare takes only half, float, int32_t");
+Extent compared_repeats(const Call& call, Mask mask, int repeats, bool set_mask) {
+    MHCLAB_TAKES(Compare, half, float, int32_t MHCLAB_AND_WIDER_TYPES);
+    if (kCompiledFor.vector_register_bytes) return mask.extent(call, repeats, sizeof(T), set_mask);
     require_range(call, "repeatTime", repeats, 0, 255);
     return leading_lanes(repeats, kRepeatBytes / sizeof(T));
 }
 
 template <class T>
 Extent compared_count(const Call& call, int64_t count) {
-    static_assert(one_of<T, half, float, int32_t>, "Compare takes only half, float, int32_t");
+    MHCLAB_TAKES(Compare, half, float, int32_t MHCLAB_AND_WIDER_TYPES MHCLAB_ON_950(double));
     constexpr int64_t lanes = kRepeatBytes / sizeof(T);
-    if (count > 0 && count % lanes) {
+    if (count > 0 && count % lanes && !kCompiledFor.vector_register_bytes) {
         fail(call,
              "truncated comparison: %lld elements are no multiple of 256 bytes, so the chip would compare only %lld",
              (long long)count, (long long)(count / lanes * lanes));
@@ -35,10 +38,14 @@ Extent compared_count(const Call& call, int64_t count) {
 
 template <class T>
 void select_from(const Call& call, const AscendC::LocalTensor<T>& target, const Local& bits,
-                 const AscendC::LocalTensor<T>& first, const AscendC::LocalTensor<T>* second, uint32_t fallback,
+                 const AscendC::LocalTensor<T>& first, const AscendC::LocalTensor<T>* second, uint64_t fallback,
                  AscendC::SELMODE mode, const Extent& extent, const AscendC::BinaryRepeatParams& p,
                  bool from_register = false) {
-    MHCLAB_TAKES(Select, half, float);
+    MHCLAB_TAKES(Select, half, float MHCLAB_AND_WIDER_TYPES MHCLAB_ON_950(int32_t, MHCLAB_COMPLEX));
+    if (kCompiledFor.vector_register_bytes && second && mode == AscendC::SELMODE::VSEL_TENSOR_SCALAR_MODE) {
+        read_on_vector_pipe(call, second->at, &fallback, sizeof(T));
+        second = nullptr;
+    }
     if ((mode == AscendC::SELMODE::VSEL_TENSOR_SCALAR_MODE) == (second != nullptr)) {
         fail(call, "VSEL_TENSOR_SCALAR_MODE takes a scalar as its second source, and the other modes a tensor");
     }
@@ -47,6 +54,8 @@ void select_from(const Call& call, const AscendC::LocalTensor<T>& target, const 
            operand(target, p.dstBlkStride, p.dstRepStride), operand(first, p.src0BlkStride, p.src0RepStride),
            second ? operand(*second, p.src1BlkStride, p.src1RepStride) : Operand{});
 }
+
+#undef MHCLAB_AND_WIDER_TYPES
 
 }  // namespace mhclab
 
@@ -62,10 +71,10 @@ namespace AscendC {
                         MHCLAB_LIST operands);                                                                       \
     }                                                                                                                \
     template <class T, class U, bool set_mask = true>                                                                \
-    void Name(const LocalTensor<U>& target, const LocalTensor<T>& first, Second second, CMPMODE mode, mhclab::Mask,  \
-              int repeats, const Strides& p, MHCLAB_SITE) {                                                          \
+    void Name(const LocalTensor<U>& target, const LocalTensor<T>& first, Second second, CMPMODE mode,                \
+              mhclab::Mask mask, int repeats, const Strides& p, MHCLAB_SITE) {                                       \
         const mhclab::Call call{#Name, site};                                                                        \
-        const mhclab::Extent extent = mhclab::compared_repeats<T>(call, repeats);                                    \
+        const mhclab::Extent extent = mhclab::compared_repeats<T>(call, mask, repeats, set_mask);                    \
         mhclab::require_strides(call, p, extent);                                                                    \
         mhclab::compare(call, mhclab::Relation(mode), extent, target.at, MHCLAB_LIST operands);                      \
     }

@@ -42,6 +42,12 @@ Bursts padded_bursts(const Call& call, const Params& p, int item_bytes, bool inw
     require_range(call, "blockLen", p.blockLen, 0, 2097151);
     if constexpr (one_of<Params, AscendC::DataCopyParams>) require_16_bits(call, p);
     const int64_t bytes = p.blockLen, local_bytes = round_up(bytes + padding_bytes, kBlockBytes);
+    if (kCompiledFor.looped_copies && p.blockCount > 1) {  // a negative gap reads bytes again
+        require_range(call, "the gap in global memory", inwards ? p.srcStride : p.dstStride, inwards ? -bytes : 0,
+                      (int64_t(1) << 40) - 1);
+        require_range(call, "the gap in the core's memory", inwards ? p.dstStride : p.srcStride,
+                      inwards ? 0 : -local_bytes / kBlockBytes, 65535);
+    }
     if (bytes % item_bytes)
         fail(call, "truncated copy: blockLen is %lld bytes, which cuts an element of %d", (long long)bytes, item_bytes);
     if (inwards) return {p.blockCount, bytes, local_bytes + p.dstStride * kBlockBytes, bytes + p.srcStride, item_bytes};
@@ -49,9 +55,11 @@ Bursts padded_bursts(const Call& call, const Params& p, int item_bytes, bool inw
 }
 
 template <class Params, class Pad>
-void copy_padded(const Call& call, const Local& target, const Global& source, const Params& p, const Pad& pad,
-                 int item) {
-    Padding padding{pad.leftPadding * item, pad.rightPadding * item, pad.isPad, bits_of_value(pad.paddingValue)};
+void copy_padded(const Call& call, const Local& target, const Global& source, const Params& p, const Pad& pad, int item,
+                 bool compact = false) {
+    Padding padding{pad.leftPadding * item, pad.rightPadding * item, pad.isPad, bits_of_value(pad.paddingValue),
+                    compact};
+    if (compact) padding.left_bytes = padding.right_bytes = 0;
     require_range(call, "the left padding in bytes", padding.left_bytes, 0, kBlockBytes);
     require_range(call, "the right padding in bytes", padding.right_bytes, 0, kBlockBytes);
     copy(call, target, source, padded_bursts(call, p, item, true, padding.left_bytes + padding.right_bytes), padding);

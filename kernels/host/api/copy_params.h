@@ -31,16 +31,19 @@ struct DataCopyParams {
 };
 
 struct DataCopyExtParams {
+    using Gap = std::conditional_t<mhclab::kCompiledFor.looped_copies, int64_t, uint32_t>;
+
     DataCopyExtParams() = default;
-    constexpr DataCopyExtParams(mhclab::Field count, uint32_t bytes, uint32_t source_gap, uint32_t target_gap,
-                                uint32_t reserved)
+    constexpr DataCopyExtParams(mhclab::Field count, uint32_t bytes, Gap source_gap, Gap target_gap, uint32_t reserved)
         : blockCount(mhclab::saturated(count)),
           blockLen(bytes),
           srcStride(source_gap),
           dstStride(target_gap),
           rsv(reserved) {}
     uint16_t blockCount = 1;
-    uint32_t blockLen = 0, srcStride = 0, dstStride = 0, rsv = 0;
+    uint32_t blockLen = 0;
+    Gap srcStride = 0, dstStride = 0;
+    uint32_t rsv = 0;
 };
 
 template <class T>

@@ -23,9 +23,18 @@ constexpr uint64_t FULL_MASK = ~uint64_t(0);
 // Those of the architecture, whichever of its chips the kernel then runs on.
 constexpr uint32_t TOTAL_UB_SIZE = mhclab::kCompiledFor.ub_bytes;
 constexpr uint32_t TOTAL_VEC_LOCAL_SIZE = TOTAL_UB_SIZE - mhclab::kCompiledFor.ub_scratch_bytes;
-constexpr uint32_t TMP_UB_OFFSET = TOTAL_VEC_LOCAL_SIZE, TMP_UB_SIZE = mhclab::kCompiledFor.ub_scratch_bytes;
+constexpr uint32_t TMP_UB_OFFSET = TOTAL_VEC_LOCAL_SIZE, TMP_UB_SIZE = mhclab::kAtlasA2.ub_scratch_bytes;
 constexpr uint32_t TOTAL_L1_SIZE = mhclab::kCompiledFor.l1_bytes, TOTAL_L0A_SIZE = mhclab::kCompiledFor.l0a_bytes;
 constexpr uint32_t TOTAL_L0B_SIZE = mhclab::kCompiledFor.l0b_bytes, TOTAL_L0C_SIZE = mhclab::kCompiledFor.l0c_bytes;
+
+}  // namespace AscendC
+
+constexpr uint64_t ASC_UB_SIZE = mhclab::kCompiledFor.ub_bytes - mhclab::kCompiledFor.ub_reserved_bytes;
+constexpr uint64_t ASC_L1_SIZE = mhclab::kCompiledFor.l1_bytes, ASC_L0A_SIZE = mhclab::kCompiledFor.l0a_bytes;
+constexpr uint64_t ASC_L0B_SIZE = mhclab::kCompiledFor.l0b_bytes, ASC_L0C_SIZE = mhclab::kCompiledFor.l0c_bytes;
+constexpr uint64_t ASC_BT_SIZE = mhclab::kCompiledFor.bias_table_bytes;
+
+namespace AscendC {
 
 namespace Std {
 using std::bool_constant, std::false_type, std::integral_constant, std::true_type;

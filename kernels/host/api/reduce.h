@@ -19,7 +19,8 @@ constexpr Op op_of(AscendC::ReduceType type) {
 
 template <class T>
 Operand reduced(const Call& call, const AscendC::LocalTensor<T>& source, int block_stride = 1, int repeat_stride = 8) {
-    static_assert(one_of<T, half, float>, "reductions take only half and float");
+    static_assert(one_of<T, half, float MHCLAB_ON_950(int16_t, uint16_t, int32_t, uint32_t, MHCLAB_64_BIT)>,
+                  "reductions take only half and float, and on Ascend 950 also integers of 16 bits or more");
     require_range(call, "srcBlkStride", block_stride, 0, 65535);
     require_range(call, "srcRepStride", repeat_stride, 0, 65535);
     return operand(source, block_stride, repeat_stride);
@@ -46,10 +47,11 @@ namespace AscendC {
                    mhclab::reduced(call, source, block_stride, repeat_stride))
 
 // The vendor has the repeats before the mask in these, and after it in all the others.
-#define MHCLAB_REDUCE_PARTS(Name, op, group)                                                  \
-    template <class T, bool set_mask = true>                                                  \
-    void Name(MHCLAB_OPERANDS, int repeats, mhclab::Mask mask, MHCLAB_STRIDES, MHCLAB_SITE) { \
-        MHCLAB_REDUCE(Name, mhclab::Op::op, group, mhclab::ReduceOutput::Value);              \
+#define MHCLAB_REDUCE_PARTS(Name, op, group)                                                                      \
+    template <class T, bool set_mask = true>                                                                      \
+    void Name(MHCLAB_OPERANDS, int repeats, mhclab::Mask mask, MHCLAB_STRIDES, MHCLAB_SITE) {                     \
+        static_assert(mhclab::one_of<T, half, float>, "reductions take only half and float in pairs and blocks"); \
+        MHCLAB_REDUCE(Name, mhclab::Op::op, group, mhclab::ReduceOutput::Value);                                  \
     }
 MHCLAB_REDUCE_PARTS(PairReduceSum, Add, Pair)
 MHCLAB_REDUCE_PARTS(BlockReduceSum, Add, Block)
@@ -93,8 +95,9 @@ MHCLAB_EXTREME(Min)
 template <class T, bool set_mask = true>
 void ReduceSum(MHCLAB_OPERANDS, const LocalTensor<T>& scratch, int32_t count, MHCLAB_SITE) {
     const mhclab::Call call{"ReduceSum", site};
-    const mhclab::Extent extent =
-        set_mask ? mhclab::counted(call, count) : mhclab::Mask(0).extent(call, 1, sizeof(T), false);
+    const mhclab::Extent extent = set_mask || mhclab::kCompiledFor.vector_register_bytes
+                                      ? mhclab::counted(call, count)
+                                      : mhclab::Mask(0).extent(call, 1, sizeof(T), false);
     mhclab::reduce_all(call, mhclab::Op::Add, extent, target.at, mhclab::reduced(call, source), scratch.at, false);
 }
 
@@ -117,6 +120,7 @@ inline int64_t GetAccVal() { return mhclab::last_sum(); }
 // The index is an integer in the bits of a T.
 template <class T>
 void GetReduceMaxMinCount(T& value, T& index) {
+    MHCLAB_REQUIRE(T, !mhclab::kCompiledFor.vector_register_bytes, "register with the last maximum or minimum");
     static_assert(mhclab::one_of<T, half, float>, "the value is a half or a float");
     const mhclab::Extreme last = mhclab::last_extreme();
     std::memcpy(static_cast<void*>(&value), &last.bits, sizeof value);

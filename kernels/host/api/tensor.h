@@ -179,6 +179,14 @@ class GlobalTensor {
     void SetValue(uint64_t index, T value, MHCLAB_SITE) const {
         mhclab::write_scalar({"SetValue", site}, (*this)[index].at, &value, sizeof value);
     }
+    template <class U>
+    GlobalTensor<U> ReinterpretCast() const {
+        MHCLAB_REQUIRE(U, mhclab::kCompiledFor.wide_vector_types, "ReinterpretCast of a GlobalTensor");
+        GlobalTensor<U> same;
+        if (sized) same.SetGlobalBuffer(nullptr, 2 * mhclab::bytes_in<T>(bufferSize_) / mhclab::bytes_in<U>(2));
+        same.at = at;
+        return same;
+    }
     template <CacheRwMode = CacheRwMode::RW>
     void SetL2CacheHint(CacheMode mode) {
         at.bypass_l2 = mode == CacheMode::CACHE_MODE_DISABLE;

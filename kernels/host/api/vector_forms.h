@@ -3,6 +3,7 @@
 #pragma once
 
 #include "../settings.h"
+#include "other_chips.h"
 #include "tensor.h"
 
 namespace AscendC {
@@ -91,14 +92,16 @@ inline void require_strides(const Call& call, const AscendC::BinaryRepeatParams&
 
 template <class T>
 Operand operand(const AscendC::LocalTensor<T>& tensor, int block_stride = 1, int repeat_stride = 8) {
-    return {tensor.at, type_of<T>(), block_stride, repeat_stride};
+    return {tensor.at, one_of<T, double> ? Type::F64 : type_of<T>(), block_stride, repeat_stride};
 }
 
 template <class T>
 Scalar scalar(T value) {
     Scalar result{};
     if constexpr (std::is_integral_v<T>) {
-        result.whole = value;
+        result.wide = value;
+    } else if constexpr (one_of<T, double, Complex<half>, Complex<float>>) {
+        result.wide = bits_of_value(value);
     } else {
         result.real = value;
     }
@@ -127,22 +130,36 @@ void binary(const Call& call, Op op, const AscendC::LocalTensor<T>& target, cons
 }  // namespace mhclab
 
 #define MHCLAB_LIST(...) __VA_ARGS__
-#define MHCLAB_TAKES(Name, ...) static_assert(mhclab::one_of<T, __VA_ARGS__>, #Name " takes only " #__VA_ARGS__)
+#define MHCLAB_TEXT(...) #__VA_ARGS__
+#define MHCLAB_TAKES(Name, ...)                   \
+    static_assert(mhclab::one_of<T, __VA_ARGS__>, \
+                  #Name " takes only " MHCLAB_TEXT(__VA_ARGS__) " on " MHCLAB_ARCHITECTURE)
+
+// Lengthens a list of types. The vendor has the form with a count alone for the three kinds below.
+#if __NPU_ARCH__ == 3510
+#define MHCLAB_ON_950(...) , __VA_ARGS__
+#else
+#define MHCLAB_ON_950(...)
+#endif
+#define MHCLAB_8_BIT int8_t, uint8_t
+#define MHCLAB_64_BIT int64_t, uint64_t
+#define MHCLAB_COMPLEX complex32, complex64
 
 // Both overloads of an instruction. The body sees `call`, `extent` and the strides `p`. The lists go in brackets.
-#define MHCLAB_FORMS(Name, types, item_bytes, Strides, parameters, ...)                                   \
-    template <MHCLAB_LIST types, bool set_mask = true>                                                    \
-    void Name(MHCLAB_LIST parameters, int32_t count, MHCLAB_SITE) {                                       \
-        const mhclab::Call call{#Name, site};                                                             \
-        const mhclab::Extent extent =                                                                     \
-            set_mask ? mhclab::counted(call, count) : mhclab::Mask(0).extent(call, 1, item_bytes, false); \
-        [[maybe_unused]] const Strides p;                                                                 \
-        __VA_ARGS__;                                                                                      \
-    }                                                                                                     \
-    template <MHCLAB_LIST types, bool set_mask = true>                                                    \
-    void Name(MHCLAB_LIST parameters, mhclab::Mask mask, int repeats, const Strides& p, MHCLAB_SITE) {    \
-        const mhclab::Call call{#Name, site};                                                             \
-        const mhclab::Extent extent = mask.extent(call, repeats, item_bytes, set_mask);                   \
-        mhclab::require_strides(call, p, extent);                                                         \
-        __VA_ARGS__;                                                                                      \
+#define MHCLAB_FORMS(Name, types, item_bytes, Strides, parameters, ...)                                \
+    template <MHCLAB_LIST types, bool set_mask = true>                                                 \
+    void Name(MHCLAB_LIST parameters, int32_t count, MHCLAB_SITE) {                                    \
+        const mhclab::Call call{#Name, site};                                                          \
+        const mhclab::Extent extent = set_mask || mhclab::kCompiledFor.vector_register_bytes           \
+                                          ? mhclab::counted(call, count)                               \
+                                          : mhclab::Mask(0).extent(call, 1, item_bytes, false);        \
+        [[maybe_unused]] const Strides p;                                                              \
+        __VA_ARGS__;                                                                                   \
+    }                                                                                                  \
+    template <MHCLAB_LIST types, bool set_mask = true>                                                 \
+    void Name(MHCLAB_LIST parameters, mhclab::Mask mask, int repeats, const Strides& p, MHCLAB_SITE) { \
+        const mhclab::Call call{#Name, site};                                                          \
+        const mhclab::Extent extent = mask.extent(call, repeats, item_bytes, set_mask);                \
+        mhclab::require_strides(call, p, extent);                                                      \
+        __VA_ARGS__;                                                                                   \
     }

@@ -144,7 +144,10 @@ void antiquantise(const Call& call, const Quantised& q, int64_t count, int64_t k
     }
     const Vector v = Vector(call).over(count);
     if (q.source.type == Type::I4) {
-        elementwise(call, Op::UnpackInt4, {count / 2}, {q.target.at, Type::U32}, {q.source.at, Type::I4}, {}, {});
+        Scalar to_halves{};
+        to_halves.pairs = {Rounding::None, Type::F16};
+        elementwise(call, Op::UnpackInt4, {count / 2}, {q.target.at, Type::U32}, {q.source.at, Type::I4}, {},
+                    to_halves);
         v.end_step();
     } else {
         v.copy(q.target.as(Type::F16), q.source);

@@ -5,18 +5,6 @@
 namespace mhclab {
 namespace {
 
-template <class T>
-T element(const uint8_t* start, int64_t index) {
-    T value;
-    std::memcpy(&value, start + index * sizeof value, sizeof value);
-    return value;
-}
-
-template <class Number>
-Number relu(Number value) {
-    return value < 0 ? Number(0) : value;
-}
-
 template <class T, class Number>
 T narrowed(Number value) {
     if constexpr (sizeof(T) == 1) {
@@ -61,21 +49,6 @@ void run(uint8_t* target, const uint8_t* first, const uint8_t* second, Scalar sc
         const T result =
             apply<op>(element<T>(target, index), element<U>(first, index), element<U>(second, index), scalar);
         std::memcpy(target + index * sizeof result, &result, sizeof result);
-    }
-}
-
-// An element is a byte on one side, and two halves on the other.
-void pack_int4(uint8_t* target, const uint8_t* source, const uint8_t*, Scalar scalar, int64_t count) {
-    const auto nibble = [&](int64_t index) {
-        return std::clamp<int>(round_to<int8_t>(double(element<half>(source, index)), scalar.rounding), -8, 7) & 15;
-    };
-    for (int64_t index = 0; index < count; ++index) target[index] = nibble(2 * index) | nibble(2 * index + 1) << 4;
-}
-
-void unpack_int4(uint8_t* target, const uint8_t* source, const uint8_t*, Scalar, int64_t count) {
-    for (int64_t index = 0; index < count; ++index) {
-        const half pair[2] = {int8_t(source[index] << 4) >> 4, int8_t(source[index]) >> 4};
-        std::memcpy(target + index * sizeof pair, pair, sizeof pair);
     }
 }
 
@@ -145,10 +118,6 @@ simd::Elementwise plain_routine(Op op, Type target, Type source) {
             return run<Op::Dequantise, half, int32_t>;
         case Op::AddDeqRelu:
             return run<Op::AddDeqRelu, half, int32_t>;
-        case Op::PackInt4:
-            return pack_int4;
-        case Op::UnpackInt4:
-            return unpack_int4;
         case Op::Axpy:
             return target == source ? real<Op::Axpy>(target) : run<Op::Axpy, float, half>;
         default:

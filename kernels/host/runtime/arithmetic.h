@@ -5,6 +5,18 @@
 
 namespace mhclab {
 
+template <class T>
+T element(const uint8_t* start, int64_t index) {
+    T value;
+    std::memcpy(&value, start + index * sizeof value, sizeof value);
+    return value;
+}
+
+template <class Number>
+Number relu(Number value) {
+    return value < 0 ? Number(0) : value;
+}
+
 // The API has already refused the types that the chip does not take.
 simd::Elementwise plain_routine(Op, Type target, Type source);
 

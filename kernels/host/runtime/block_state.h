@@ -37,6 +37,7 @@ struct BlockState {
     std::array<Core*, kMostMembers> members{};     // they last only if the job shares memories
     std::map<std::pair<int, int>, Inbox> inboxes;  // by receiver and channel
     std::deque<Workspace> workspaces;
+    std::vector<uint8_t> ssbuffer;
 };
 
 }  // namespace mhclab

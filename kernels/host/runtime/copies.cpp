@@ -1,5 +1,6 @@
 // Copies between global memory and a core, and within UB.
 #include <algorithm>
+#include <utility>
 
 #include "../fractals.h"
 #include "../lacking.h"
@@ -19,10 +20,12 @@ void move_bursts(Core& core, uint8_t* target, uint8_t* source, Bursts b, bool pa
     }
 }
 
-// Left of the data, and right of it up to the end of its last block. Without padding counts the chip ignores the value,
+// Left of the data, and right of it up to the end of its last block. Without padding counts Atlas A2 ignores the value,
 // and repeats the burst's first element.
-void pad_bursts(uint8_t* target, const uint8_t* source, const Bursts& b, const Padding& padding, int64_t filled) {
-    const bool counted = padding.left_bytes || padding.right_bytes;
+void pad_bursts(const Core& core, uint8_t* target, const uint8_t* source, const Bursts& b, const Padding& padding,
+                int64_t filled) {
+    const bool counted =
+        padding.left_bytes || padding.right_bytes || (padding.defined && core.architecture().looped_copies);
     for (int64_t burst = 0; burst < b.count; ++burst, target += b.target_pitch, source += b.source_pitch) {
         const auto* value = counted ? reinterpret_cast<const uint8_t*>(&padding.value) : source;
         for (int64_t at = 0; at < padding.left_bytes; ++at) target[at] = value[at % b.item_bytes];
@@ -44,19 +47,13 @@ void tag_bursts(Core& core, Tag* tags, const GlobalSpan& from, const Bursts& b, 
     }
 }
 
-}  // namespace
-
-void copy(const Call& call, const Local& target, const Global& source, const Bursts& b, Padding padding) {
-    Core& core = Core::begin(CallKind::Copy);
-    if (core.cube_copier && target.memory == Memory::L1) return core.cube_copier->copy(call, target, source, b);
-    if (!core.owns(call, target) || !b.count || !b.bytes) return;
-    if (is_cube_input(target.memory))
-        require_feature(call, core.architecture().gm_to_l0, "path from global memory to L0A or L0B",
-                        core.architecture());
-    if (b.bytes != kFractalBytes || !is_cube_input(target.memory)) require_ub_or_l1(call, target);
-    const int64_t filled = round_up(padding.left_bytes + b.bytes + padding.right_bytes, kBlockBytes);
-    uint8_t* to =
-        core.check_access(call, Pipe::MTE2, target, {filled, b.count, b.target_pitch}, Access::Carry, kBlockBytes);
+void copy_in(Core& core, const Call& call, const Local& target, const Global& source, const Bursts& b,
+             Padding padding) {
+    // What is padded is each burst, or in the compact mode all of them as one.
+    const Bursts padded = padding.compact ? Bursts{1, b.count * b.bytes, 0, 0, b.item_bytes} : b;
+    const int64_t filled = round_up(padding.left_bytes + padded.bytes + padding.right_bytes, kBlockBytes);
+    uint8_t* to = core.check_access(call, Pipe::MTE2, target, {filled, padded.count, padded.target_pitch},
+                                    Access::Carry, kBlockBytes);
     const GlobalSpan from =
         core.check_access(call, Pipe::MTE2, source, {b.bytes, b.count, b.source_pitch}, Access::Read, b.item_bytes);
     if (core.timer)
@@ -64,21 +61,19 @@ void copy(const Call& call, const Local& target, const Global& source, const Bur
     if (!from.data) return;  // small inputs stay real even when only the time is wanted
     if (!padding.defined && core.settings.pad_value_set)
         padding.defined = true, padding.value = core.settings.pad_value;
-    if (core.checker) tag_bursts(core, core.tags(to), from, b, padding, filled);
+    if (core.checker) {
+        if (padding.compact) std::memset(core.tags(to), padding.defined ? kDefined : kNeverWritten, filled);
+        tag_bursts(core, core.tags(to), from, b, padding, padding.compact ? b.bytes : filled);
+    }
     const bool uncounted = !padding.left_bytes && !padding.right_bytes;
-    if (filled > b.bytes && (padding.defined || (uncounted && core.job->user_kernel))) {
+    if (filled > padded.bytes && (padding.defined || (uncounted && core.job->user_kernel))) {
         core.chain.flush();
-        pad_bursts(to, from.data, b, padding, filled);
+        pad_bursts(core, to, from.data, padded, padding, filled);
     }
     move_bursts(core, to + padding.left_bytes, from.data, b);
 }
 
-void copy(const Call& call, const Global& target, const Local& source, const Bursts& b) {
-    Core& core = Core::begin(CallKind::Copy);
-    if (!core.owns(call, source) || !b.count || !b.bytes) return;
-    require_ub_or_l1(call, source);
-    if (source.memory == Memory::L1)
-        require_feature(call, core.architecture().l1_to_gm, "path from L1 to global memory", core.architecture());
+void copy_out(Core& core, const Call& call, const Global& target, const Local& source, const Bursts& b) {
     uint8_t* from =
         core.check_access(call, Pipe::MTE3, source, {b.bytes, b.count, b.source_pitch}, Access::Read, kBlockBytes);
     const bool atomic = core.settings.atomic != Atomic::None;
@@ -94,6 +89,59 @@ void copy(const Call& call, const Global& target, const Local& source, const Bur
     for (int64_t burst = 0; burst < b.count; ++burst, from += b.source_pitch) {
         store(core, call, to, burst * b.target_pitch, from, core.tags(from), b.bytes, b.whole_blocks);
     }
+}
+
+// Calls `copy(target, source, bursts)` for each turn of the loops of SetLoopModePara. The inner one takes a single
+// burst as the rows of one copy.
+template <class Target, class Source, class Copy>
+void in_loops(Settings::CopyLoops loops, const Target& target, const Source& source, Bursts b, const Copy& copy) {
+    if (b.count == 1 && loops.counts[0] > 1) {
+        b.count = std::exchange(loops.counts[0], 1);
+        b.target_pitch = loops.target_strides[0], b.source_pitch = loops.source_strides[0];
+    }
+    for (int64_t outer = 0; outer < loops.counts[1]; ++outer) {
+        for (int64_t inner = 0; inner < loops.counts[0]; ++inner) {
+            Target to = target;
+            Source from = source;
+            to.address += outer * loops.target_strides[1] + inner * loops.target_strides[0];
+            from.address += outer * loops.source_strides[1] + inner * loops.source_strides[0];
+            copy(to, from, b);
+        }
+    }
+}
+
+bool is_looped(const Settings::CopyLoops& loops, const Local& at) {
+    return (loops.counts[0] != 1 || loops.counts[1] != 1) && at.memory == Memory::UB;
+}
+
+}  // namespace
+
+void copy(const Call& call, const Local& target, const Global& source, const Bursts& given, Padding padding) {
+    Core& core = Core::begin(CallKind::Copy);
+    Bursts b = given;
+    padding.compact &= b.count > 1;
+    if (padding.compact) b.target_pitch = b.bytes;
+    if (core.cube_copier && target.memory == Memory::L1) return core.cube_copier->copy(call, target, source, b);
+    if (!core.owns(call, target) || !b.count || !b.bytes) return;
+    if (is_cube_input(target.memory))
+        require_feature(call, core.architecture().gm_to_l0, "path from global memory to L0A or L0B",
+                        core.architecture());
+    if (b.bytes != kFractalBytes || !is_cube_input(target.memory)) require_ub_or_l1(call, target);
+    if (!is_looped(core.settings.inward_loops, target)) return copy_in(core, call, target, source, b, padding);
+    in_loops(
+        core.settings.inward_loops, target, source, b,
+        [&](const Local& to, const Global& from, const Bursts& each) { copy_in(core, call, to, from, each, padding); });
+}
+
+void copy(const Call& call, const Global& target, const Local& source, const Bursts& b) {
+    Core& core = Core::begin(CallKind::Copy);
+    if (!core.owns(call, source) || !b.count || !b.bytes) return;
+    require_ub_or_l1(call, source);
+    if (source.memory == Memory::L1)
+        require_feature(call, core.architecture().l1_to_gm, "path from L1 to global memory", core.architecture());
+    if (!is_looped(core.settings.outward_loops, source)) return copy_out(core, call, target, source, b);
+    in_loops(core.settings.outward_loops, target, source, b,
+             [&](const Global& to, const Local& from, const Bursts& each) { copy_out(core, call, to, from, each); });
 }
 
 void copy(const Call& call, const Local& target, const Local& source, const Bursts& b) {

@@ -19,10 +19,10 @@ const char* name_of(Memory memory) {
 }
 const char* name_of(Pipe pipe) { return std::array{"S", "V", "M", "MTE1", "MTE2", "MTE3", "FIX", "ALL"}[int(pipe)]; }
 const char* name_of(Type type) {
-    return std::array{"float",      "half",       "bfloat16",  "int8",     "uint8",    "int16",
-                      "uint16",     "int32",      "uint32",    "int64",    "uint64",   "another type",
-                      "int4",       "fp8_e4m3fn", "fp8_e5m2",  "hifloat8", "fp8_e8m0", "fp4x2_e2m1",
-                      "fp4x2_e1m2", "int4x2",     "complex32", "complex64"}[int(type)];
+    return std::array{"float",      "half",       "bfloat16",  "int8",      "uint8",    "int16",
+                      "uint16",     "int32",      "uint32",    "int64",     "uint64",   "another type",
+                      "int4",       "fp8_e4m3fn", "fp8_e5m2",  "hifloat8",  "fp8_e8m0", "fp4x2_e2m1",
+                      "fp4x2_e1m2", "int4x2",     "complex32", "complex64", "double"}[int(type)];
 }
 
 MaskRegister& mask_register() { return Core::current()->mask; }
@@ -108,6 +108,7 @@ void Core::run_block() {
     marks.clear();
     flags_set = flags_taken = {};
     repeated_sets.clear();
+    mutexes = {};
     shapes.clear();
     reference = {};
     if (timer) timer->start_block({identity.block, identity.cube, job->cubes > 0, job->vectors > 0, job->auto_sync});
@@ -116,6 +117,7 @@ void Core::run_block() {
     chain.flush();
     require_no_held_tensors(*this);
     if (checker || !job->user_kernel) require_no_set_flags(*this);
+    if (checker) mutexes.require_all_unlocked();
     if (!job->shares_memories()) checker.reset();
 }
 

@@ -14,6 +14,7 @@
 #include "chain.h"
 #include "checker.h"
 #include "job.h"
+#include "mutexes.h"
 #include "signal.h"
 
 namespace mhclab {
@@ -174,6 +175,8 @@ class Core {
     std::array<std::array<Flag, kAtlasA2.event_ids>, kPipes * kPipes> flags;
     std::array<uint8_t, kPipes * kPipes> flags_set{}, flags_taken{};  // one bit for each id
     std::map<int, std::deque<Signal>> repeated_sets;                  // of flags that were set again before their wait
+    Mutexes mutexes;
+    std::vector<uint8_t> own_ssbuffer;  // outside a mixed kernel
 
     // Under the checker, the element that `tensor(i)` last gave. If it has changed by the next call, it was written.
     struct Reference {

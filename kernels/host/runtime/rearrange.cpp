@@ -23,9 +23,9 @@ void create_indices(const Call& call, const Extent& extent, const Operand& targe
     if (!core.job->moves_data) return;
     loop.each([&](int64_t repeat, int64_t lane) {
         const int64_t index = repeat * loop.lanes + lane;
-        const uint32_t bits = target.type == Type::F32   ? bit_cast<uint32_t>(first.real + index)
+        const uint64_t bits = target.type == Type::F32   ? bit_cast<uint32_t>(first.real + index)
                               : target.type == Type::F16 ? half(first.real + index).bits
-                                                         : uint32_t(first.whole + index);
+                                                         : uint64_t(first.wide) + index;
         std::memcpy(to(repeat, lane), &bits, to.item);
     });
 }
@@ -48,6 +48,56 @@ void gather(const Call& call, const Extent& extent, const Operand& target, const
         at.address += uint32_t(int32_t(number_at(entry, Type::I32)));
         move(core, to(repeat, lane), loop.check_access(at, {unit}, Access::Read, unit), unit);
     });
+}
+
+void scatter(const Call& call, const Extent& extent, const Local& target, const Operand& source, const Local& offsets) {
+    Core& core = Core::begin_flushed(CallKind::Vector);
+    if (!core.owns(call, target) || extent.empty()) return;
+    const int64_t item = size_of(source.type);
+    const VectorLoop loop(core, call, extent, item);
+    const uint8_t* list = loop.check_access(offsets, {loop.elements() * 4}, Access::Read);
+    const auto from = loop.check_access(source, Access::Read);
+    loop.time(Op::Scatter, {target, source.type}, source, {offsets, Type::U32});
+    if (!core.job->moves_data) return;
+    loop.each([&](int64_t repeat, int64_t lane) {
+        const uint8_t* entry = list + (repeat * loop.lanes + lane) * 4;
+        if (core.checker) core.checker->require_defined(call, tag_of(core, entry, 4), "becomes an address");
+        Local at = target;
+        at.address += element<uint32_t>(entry, 0);
+        move(core, loop.check_access(at, {item}, Access::Carry, item), from(repeat, lane), item);
+    });
+}
+
+void interleave(const Call& call, const Interleaving& work) {
+    Core& core = Core::begin_flushed(CallKind::Vector);
+    if (!core.owns(call, work.targets[0]) || !work.count) return;
+    const int64_t item = size_of(work.type), count = work.count, bytes = count * item;
+    const VectorLoop loop(core, call, {2 * count}, item);
+    const bool one_source = work.sources[1].memory == Memory::None;
+    const uint8_t* first = loop.check_access(work.sources[0], {one_source ? 2 * bytes : bytes}, Access::Read);
+    const uint8_t* from[] = {first,
+                             one_source ? first + bytes : loop.check_access(work.sources[1], {bytes}, Access::Read)};
+    uint8_t* to[2];
+    for (int side = 0; side < 2; ++side) {
+        to[side] = loop.check_access(work.targets[side], {bytes}, Access::Carry);
+        for (const uint8_t* source : from) {
+            if (source < to[side] + bytes && to[side] < source + bytes && bytes > kRepeatBytes)
+                fail(call, "a target overlaps a source");
+        }
+    }
+    loop.time(Op::Interleave, {work.targets[0], work.type}, {work.sources[0], work.type});
+    if (!core.job->moves_data) return;
+    const auto arrange = [&](const auto& plane) {
+        std::vector<uint8_t> before(plane(from[0]), plane(from[0]) + bytes);  // one repeat may be in place
+        before.insert(before.end(), plane(from[1]), plane(from[1]) + bytes);
+        for (int64_t mixed = 0; mixed < 2 * count; ++mixed) {
+            const int64_t apart = mixed % 2 * count + mixed / 2, target = work.apart ? apart : mixed;
+            std::memcpy(plane(to[target >= count]) + target % count * item,
+                        &before[(work.apart ? mixed : apart) * item], item);
+        }
+    };
+    arrange([](const uint8_t* data) { return const_cast<uint8_t*>(data); });
+    if (core.checker) arrange([&](const uint8_t* data) { return core.tags(data); });
 }
 
 void quantise_halves(const Call& call, const Quantisation& q, const Extent& extent, const Operand& target,

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "../reductions.h"
-#include "core.h"
+#include "integer_reductions.h"
 
 namespace mhclab {
 namespace {
@@ -13,12 +13,6 @@ using Lanes = unsigned __int128;  // one bit for each element of a repeat
 constexpr int kBlocks = kRepeatBytes / kBlockBytes;
 
 Lanes leading(int64_t count) { return count >= 128 ? ~Lanes(0) : (Lanes(1) << count) - 1; }
-
-Op instruction_of(Op op, Group group) {
-    if (group == Group::Pair) return Op::PairSum;
-    if (group == Group::Block) return op == Op::Add ? Op::BlockSum : op == Op::Max ? Op::BlockMax : Op::BlockMin;
-    return op == Op::Add ? Op::RepeatSum : op == Op::Max ? Op::RepeatMax : Op::RepeatMin;
-}
 
 // The repeats of a source. Elements that are masked out read as a value that changes no result.
 struct Repeats {
@@ -111,21 +105,37 @@ struct Repeats {
     uint32_t neutral;
 };
 
+bool is_real(Type type) { return type == Type::F32 || type == Type::F16; }
+
 }  // namespace
+
+Op instruction_of(Op op, Group group) {
+    if (group == Group::Pair) return Op::PairSum;
+    if (group == Group::Block) return op == Op::Add ? Op::BlockSum : op == Op::Max ? Op::BlockMax : Op::BlockMin;
+    return op == Op::Add ? Op::RepeatSum : op == Op::Max ? Op::RepeatMax : Op::RepeatMin;
+}
 
 void reduce(const Call& call, const Reduction& r, const Extent& extent, const Local& target, const Operand& source) {
     Core& core = Core::begin_flushed(CallKind::Vector);
     if (!core.owns(call, target) || extent.empty()) return;
     core.require_memory(call, "the target", target, Memory::UB);
     require_range(call, "dstRepStride", r.target_stride, 0, 65535);
+    if (!is_real(source.type)) {
+        if (r.group != Group::Repeat) fail(call, "it takes only half and float");
+        return reduce_integers(core, call, r, false, extent, target, source);
+    }
     const Repeats repeats(core, call, r.op, extent, source);
     const int item = repeats.item;
     const int size = r.group == Group::Pair ? 2 : r.group == Group::Block ? repeats.lanes / kBlocks : repeats.lanes;
     const int result_bytes = r.report == ReduceOutput::Value ? item : r.report == ReduceOutput::Index ? 4 : 2 * item;
     const int64_t unit = repeats.lanes / size * result_bytes;
-    // A group that is masked out altogether leaves its place in the target as it was.
+    // A group that is masked out altogether leaves its place in the target as it was. But of blocks the 950 writes all.
+    const bool writes_all = r.group == Group::Block && core.architecture().wide_vector_types;
+    const auto writes = [&](int64_t repeat, int group) {
+        return writes_all || (repeats.mask_of(repeat) >> group * size & leading(size));
+    };
     int groups = repeats.lanes / size;
-    while (groups > 1 && !(repeats.mask_of(0) >> (groups - 1) * size)) --groups;
+    while (groups > 1 && !writes_all && !(repeats.mask_of(0) >> (groups - 1) * size)) --groups;
     const Span span{groups * result_bytes, repeats.count, r.target_stride * unit};
     uint8_t* to = core.check_access(call, Pipe::V, target, span, Access::Carry, std::min(unit, kBlockBytes));
     if (core.timer) {
@@ -138,7 +148,7 @@ void reduce(const Call& call, const Reduction& r, const Extent& extent, const Lo
     if (!core.job->moves_data) return;
     for (int64_t repeat = 0; core.checker && repeat < repeats.count; ++repeat) {
         for (int group = 0; group < groups; ++group) {
-            if (!(repeats.mask_of(repeat) >> group * size & leading(size))) continue;
+            if (!writes(repeat, group)) continue;
             Tag* tags = core.tags(to) + repeat * span.pitch + group * result_bytes;
             std::memset(tags, repeats.tag(core, repeat, group * size, size), result_bytes);
         }
@@ -158,8 +168,7 @@ void reduce(const Call& call, const Reduction& r, const Extent& extent, const Lo
             std::memcpy(value_first ? to + item : to, &index, item);
         } else {
             for (int group = 0; group < groups; ++group) {
-                if (repeats.mask_of(repeat) >> group * size & leading(size))
-                    std::memcpy(to + group * item, results + group * item, item);
+                if (writes(repeat, group)) std::memcpy(to + group * item, results + group * item, item);
             }
         }
     }
@@ -172,6 +181,11 @@ void reduce_all(const Call& call, Op op, const Extent& extent, const Local& targ
     Core& core = Core::begin_flushed(CallKind::Vector);
     if (!core.owns(call, target) || extent.empty()) return;
     core.require_memory(call, "the target", target, Memory::UB);
+    if (!is_real(source.type)) {
+        const ReduceOutput report = with_index ? ReduceOutput::ValueAndIndex : ReduceOutput::Value;
+        return reduce_integers(core, call, {op, Group::Repeat, report}, true, extent, target, source);
+    }
+    const bool in_registers = core.architecture().vector_register_bytes;  // so it needs no scratch and no scalar
     const Repeats repeats(core, call, op, extent, source);
     const int64_t item = repeats.item, result_bytes = with_index ? 2 * item : item;
     const bool one_by_one = op == Op::Add && extent.count >= 0;
@@ -179,7 +193,7 @@ void reduce_all(const Call& call, Op op, const Extent& extent, const Local& targ
     int levels = 1;
     for (int64_t results = repeats.count; !one_by_one;) {
         const int64_t bytes = results * item * (op == Op::Add ? 1 : 2);
-        if (with_index || !scratch_bytes) scratch_bytes += round_up(bytes, kBlockBytes);
+        if (!in_registers && (with_index || !scratch_bytes)) scratch_bytes += round_up(bytes, kBlockBytes);
         if (results == 1) break;
         passes += results = ceil_div(bytes, kRepeatBytes);
         ++levels;
@@ -189,7 +203,8 @@ void reduce_all(const Call& call, Op op, const Extent& extent, const Local& targ
                                ? core.check_access(call, Pipe::V, scratch, {scratch_bytes}, Access::Carry, kBlockBytes)
                                : nullptr;
     uint8_t* to = core.check_access(call, Pipe::V, target, {result_bytes}, Access::Carry, result_bytes);
-    if (core.checker && (one_by_one || with_index || !core.job->auto_sync)) core.checker->scalar_waits_for(Pipe::V);
+    if (core.checker && !in_registers && (one_by_one || with_index || !core.job->auto_sync))
+        core.checker->scalar_waits_for(Pipe::V);
     if (core.timer) {
         core.timer->time(call, timing::VectorWork{instruction_of(op, Group::Repeat),
                                                   passes,
@@ -198,7 +213,7 @@ void reduce_all(const Call& call, Op op, const Extent& extent, const Local& targ
                                                   source,
                                                   {},
                                                   extent.count >= 0,
-                                                  one_by_one || with_index,
+                                                  !in_registers && (one_by_one || with_index),
                                                   levels});
     }
     if (!core.job->moves_data) return;

@@ -28,12 +28,12 @@ T round_to(Wide value, Rounding mode) {
         return std::isnan(value) ? 0 : T(std::clamp<Wide>(round_to_whole(value, mode), Limits::min(), Limits::max()));
     } else {
         if (!std::isfinite(value) || value == 0) return float(value);
-        constexpr int fraction_bits = one_of<T, half> ? 10 : one_of<T, bfloat16_t> ? 7 : 23;
-        constexpr int top_exponent = one_of<T, half> ? 15 : 127;
+        constexpr int fraction_bits = one_of<T, half> ? 10 : one_of<T, bfloat16_t> ? 7 : one_of<T, double> ? 52 : 23;
+        constexpr int top_exponent = one_of<T, half> ? 15 : one_of<T, double> ? 1023 : 127;
         const Wide step = std::ldexp(1.0, std::max(std::ilogb(value), 1 - top_exponent) - fraction_bits);
         const double largest = std::ldexp(2 - std::ldexp(1.0, -fraction_bits), top_exponent);
         const Wide rounded = std::copysign(round_to_whole(value / step, mode) * step, value);
-        if (std::abs(rounded) <= largest) return float(rounded);
+        if (std::abs(rounded) <= largest) return std::conditional_t<one_of<T, double>, double, float>(rounded);
         const bool stays_finite =
             mode == Rounding::Trunc || mode == Rounding::Odd || mode == (value > 0 ? Rounding::Floor : Rounding::Ceil);
         return float(std::copysign(stays_finite ? largest : HUGE_VAL, double(value)));

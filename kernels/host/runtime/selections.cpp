@@ -6,7 +6,8 @@
 namespace mhclab {
 namespace {
 
-bool holds(Relation relation, double a, double b) {
+template <class Number>
+bool holds(Relation relation, Number a, Number b) {
     const bool answers[] = {a<b, a> b, a == b, a <= b, a >= b, a != b};
     return answers[int(relation)];
 }
@@ -18,23 +19,29 @@ void compare(const Call& call, Relation relation, const Extent& extent, const Lo
     Core& core = Core::begin_flushed(CallKind::Vector);
     if (!core.owns(call, first.at) || extent.empty()) return;
     if (target.memory == Memory::None) core.require_data();  // the scalar unit can read the register
-    if (first.type == Type::I32 && relation != Relation::Equal) fail(call, "int32_t takes only CMPMODE::EQ");
+    const bool on_950 = core.architecture().wide_vector_types;
+    if (first.type == Type::I32 && relation != Relation::Equal && !on_950) fail(call, "int32_t takes only CMPMODE::EQ");
     const int item = size_of(first.type);
     const VectorLoop loop(core, call, extent, item);
     const auto a = loop.check_rounded_read(first), b = loop.check_rounded_read(second);
     const bool to_register = target.memory == Memory::None;
-    std::vector<uint8_t> bits(to_register ? sizeof core.settings.compared : loop.elements() / 8);
+    std::vector<uint8_t> bits(to_register ? sizeof core.settings.compared : loop.repeats * loop.lanes / 8);
     uint8_t* to =
         to_register ? core.settings.compared : loop.check_access(target, {int64_t(bits.size())}, Access::Carry);
     loop.time(b.start ? Op::Compare : Op::CompareScalar, {target, to_register ? Type::Other : Type::U8}, first, second);
     if (!core.job->moves_data) return;
     std::vector<Tag> tags(bits.size());
-    const double constant = first.type == Type::I32 ? double(scalar.whole) : scalar.real;
+    const bool real = first.type == Type::F32 || first.type == Type::F16 || first.type == Type::BF16;
+    const Type right_type = real && !b.start ? Type::F32 : first.type;
+    const auto answer = [&](auto number, const uint8_t* left, const uint8_t* right) {
+        using Number = decltype(number);
+        if (!right) right = reinterpret_cast<const uint8_t*>(&scalar);
+        return holds(relation, number_at<Number>(left, first.type), number_at<Number>(right, right_type));
+    };
     loop.each([&](int64_t repeat, int64_t lane) {
         const int64_t bit = repeat * loop.lanes + lane;
         const uint8_t *left = a(repeat, lane), *right = b.start ? b(repeat, lane) : nullptr;
-        bits[bit / 8] |= holds(relation, number_at(left, first.type), right ? number_at(right, first.type) : constant)
-                         << bit % 8;
+        bits[bit / 8] |= (item == 8 ? answer(0.0L, left, right) : answer(0.0, left, right)) << bit % 8;
         // Eight elements share a byte and its tag. Padding comes last, so the first of them speaks for all.
         if (bit % 8 == 0) tags[bit / 8] = std::max(tag_of(core, left, item), tag_of(core, right, item));
     });
@@ -56,6 +63,16 @@ void move_compare_register(const Call& call, const Local& at, bool into_register
     into_register ? std::memcpy(bits, data, sizeof bits) : std::memcpy(data, bits, sizeof bits);
     if (into_register) core.settings.compared_tag = tag_of(core, data, 1);
     if (core.checker && !into_register) std::memset(core.tags(data), core.settings.compared_tag, sizeof bits);
+}
+
+void read_on_vector_pipe(const Call& call, const Local& at, void* value, int bytes) {
+    Core& core = *Core::current();
+    if (!core.owns(call, at)) return;
+    core.require_memory(call, "the scalar's tensor", at, Memory::UB);
+    const uint8_t* data = core.check_access(call, Pipe::V, at, {bytes}, Access::Read, bytes);
+    core.chain.flush_before_reading(data, bytes);
+    std::memcpy(value, data, bytes);
+    if (core.checker) core.checker->require_defined(call, tag_of(core, data, bytes), "becomes a scalar");
 }
 
 void warn_if_scratch_is_taken(const Call& call) {
@@ -91,7 +108,8 @@ void select(const Call& call, const Selection& selection, const Extent& extent, 
     if (!core.job->moves_data) return;
     loop.each([&](int64_t repeat, int64_t lane) {
         const int64_t bit = selection.same_bits ? lane : repeat * loop.lanes + lane;
-        const uint8_t* chosen = bits[bit / 8] >> bit % 8 & 1 ? a(repeat, lane) : b.start ? b(repeat, lane) : nullptr;
+        const VectorLoop::Elements& source = bits[bit / 8] >> bit % 8 & 1 ? a : b;
+        const uint8_t* chosen = source.start ? source(repeat, lane) : nullptr;
         const Tag tag = std::max(tag_of(core, chosen, item),
                                  from_register ? core.settings.compared_tag : tag_of(core, bits + bit / 8, 1));
         std::memmove(to(repeat, lane), chosen ? chosen : static_cast<const void*>(&selection.fallback), item);

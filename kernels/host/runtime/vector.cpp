@@ -4,12 +4,18 @@
 #include "arithmetic.h"
 #include "casts.h"
 #include "vector_tags.h"
+#include "wide_arithmetic.h"
 
 namespace mhclab {
 namespace {
 
 simd::Elementwise routine_for(const Call& call, Op op, Type target, Type source, Scalar scalar) {
     const Routine kind = traits_of(op).routine;
+    if (op == Op::Truncate) return truncation_routine(target);
+    if (op == Op::PackInt4 || op == Op::UnpackInt4) {
+        const bool packs = op == Op::PackInt4;
+        return pair_routine(call, packs ? target : source, scalar.pairs.unpacked, packs, scalar.pairs.rounding);
+    }
     if (kind == Routine::Simd) return simd::routines().elementwise(op, target);
     return kind == Routine::Cast ? cast_routine(call, target, source, scalar.rounding)
                                  : plain_routine(op, target, source);
@@ -111,8 +117,13 @@ inline void execute(Core& core, const Chain::Stage& stage, const Extent& extent,
     run_masked(stage, extent, operands);
 }
 
-[[gnu::noinline]] void saturate(Core& core, const Chain::Stream& result, const Operand& target, const Extent& extent) {
+[[gnu::noinline]] void saturate(Core& core, Op op, const Chain::Stream& result, const Operand& target,
+                                const Extent& extent) {
     if (target.type != Type::F16 && target.type != Type::BF16) return;
+    if (core.architecture().wide_vector_types) {
+        const bool global = core.settings.controls(Settings::kGlobalSaturationBit);
+        if (op != Op::Cast && (!global || target.type == Type::BF16)) return;
+    }
     const Chain::Stage stage{saturation_routine(target.type), result, result, {}, {}, extent.count};
     execute(core, stage, extent, {&target, &target, &target});
 }
@@ -123,6 +134,7 @@ Extent Mask::extent(const Call& call, int repeats, int item_bytes, bool set_mask
     MaskRegister& mask = mask_register();
     const int lanes = kRepeatBytes / item_bytes;
     require_range(call, "repeatTime", repeats, 0, 255);
+    if (item_bytes == 1) fail(call, "for 8-bit types it has only the form with a count");
     if (set_mask && bits) {
         mask.words[0] = bits[0];
         mask.words[1] = lanes > 64 && !mask.counter ? bits[1] : 0;
@@ -163,7 +175,8 @@ void elementwise(const Call& call, Op op, const Extent& extent, const Operand& t
                  const Operand& second, Scalar scalar) {
     if (extent.lanes) return run_counted(call, op, extent, target, first, second, scalar);
     Core& core = Core::begin(CallKind::Vector);
-    if (extent.count >= 0) core.mask = {};  // as the vendor's count forms leave it
+    const bool on_950 = core.architecture().wide_vector_types;
+    if (extent.count >= 0 && !on_950) core.mask = {};  // as the vendor's count forms leave it
     if (!core.owns(call, target.at) || extent.empty()) return;
     bool widens_in_place = false;
     const auto stream = [&](const Operand& operand, Access access) __attribute__((always_inline)) -> Chain::Stream {
@@ -177,7 +190,8 @@ void elementwise(const Call& call, Op op, const Extent& extent, const Operand& t
     if (core.checker && traits_of(op).reads_target())
         core.check_access(call, Pipe::V, target.at, span_of(target, extent), Access::Read, kBlockBytes);
     const Chain::Stream result = stream(target, Access::Carry);
-    const simd::Elementwise routine = routine_for(call, op, target.type, first.type, scalar);
+    const simd::Elementwise wide = on_950 ? wide_routine(op, target.type, first.type, scalar, core.settings) : nullptr;
+    const simd::Elementwise routine = wide ? wide : routine_for(call, op, target.type, first.type, scalar);
     if (core.timer) {
         const int64_t widest = std::max(result.item_bytes, a.item_bytes);
         const int64_t repeats = extent.count < 0 ? extent.repeats : ceil_div(extent.count * widest, kRepeatBytes);
@@ -185,14 +199,16 @@ void elementwise(const Call& call, Op op, const Extent& extent, const Operand& t
         core.timer->time(call, timing::VectorWork{op, repeats, elements, target, first, second, extent.count >= 0});
     }
     if (!core.job->moves_data) return;
-    const Chain::Stage stage{routine, result, a, b, scalar, extent.count, false, op, target.type, first.type};
+    Chain::Stage stage{routine, result, a, b, scalar, extent.count, false, op, target.type, first.type};
     if (widens_in_place) {
         run_from_copies(core, stage);
     } else {
         if (core.checker) follow_tags(core, stage, extent, {&target, &first, &second});
+        if (wide) stage.op = Op::Copy;  // which keeps the chain from putting its own arithmetic in its place
         execute(core, stage, extent, {&target, &first, &second});
     }
-    if (!core.settings.controls(Settings::kKeepsInfinityBit)) saturate(core, result, target, extent);
+    if (op == Op::Cast && on_950 ? saturates_floats(core) : !core.settings.controls(Settings::kKeepsInfinityBit))
+        saturate(core, op, result, target, extent);
 }
 
 void broadcast_to_blocks(const Call& call, const Operand& target, const Local& source, int repeats) {
@@ -211,10 +227,11 @@ void broadcast_to_blocks(const Call& call, const Operand& target, const Local& s
         core.timer->time(call, timing::VectorWork{Op::Brcb, repeats, repeats * kBlocks, target, {source, target.type}});
     if (!core.job->moves_data) return;
     for (int64_t index = 0; index < repeats * kBlocks; ++index) {
-        uint32_t word = 0;
+        uint64_t word = 0;
         std::memcpy(&word, from + index * item, item);
-        std::array<uint32_t, kBlockBytes / 4> block;
-        block.fill(item == 2 ? word * 0x10001 : word);
+        for (int64_t bits = 8 * item; bits < 64; bits *= 2) word |= word << bits;
+        std::array<uint64_t, kBlockBytes / 8> block;
+        block.fill(word);
         uint8_t* const place = to + index / kBlocks * blocks.pitch + index % kBlocks * block_pitch;
         std::memcpy(place, &block, kBlockBytes);
         if (core.checker) std::memset(core.tags(place), highest_tag(core.tags(from) + index * item, item), kBlockBytes);

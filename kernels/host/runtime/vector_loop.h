@@ -1,6 +1,7 @@
 // For the vector instructions that are executed one element at a time.
 #pragma once
 
+#include "arithmetic.h"
 #include "core.h"
 
 namespace mhclab {
@@ -73,11 +74,17 @@ inline Tag tag_of(const Core& core, const uint8_t* data, int64_t bytes) {
     return core.checker && data ? highest_tag(core.tags(data), bytes) : kDefined;
 }
 
-inline double number_at(const uint8_t* at, Type type) {
-    uint32_t bits = 0;
+// `Number` must hold it exactly, so 64-bit integers need long double.
+template <class Number = double>
+Number number_at(const uint8_t* at, Type type) {
+    if (type == Type::F32) return element<float>(at, 0);
+    if (type == Type::F16) return float(element<half>(at, 0));
+    if (type == Type::BF16) return float(element<bfloat16_t>(at, 0));
+    if (type == Type::F64) return element<double>(at, 0);
+    uint64_t bits = 0;
     std::memcpy(&bits, at, size_of(type));
-    if (type == Type::I32) return int32_t(bits);
-    return type == Type::F16 ? HalfFormat::widen(bits) : bit_cast<float>(bits);
+    const int unused = 64 - bits_of(type);
+    return is_signed_integer(type) ? Number(int64_t(bits << unused) >> unused) : Number(bits);
 }
 
 }  // namespace mhclab

@@ -49,7 +49,8 @@ void carry_unless_absorbed(Tag* target, const Tag* first, const Tag* second, Sca
 
 Chain::Stage stage_for_tags(const Core& core, Chain::Stage stage) {
     const bool integers = is_signed_integer(stage.type);
-    if (stage.op == Op::Muls && integers && !stage.scalar.whole) stage.first = {};
+    if (stage.op == Op::Muls && integers && !(stage.type == Type::I64 ? stage.scalar.wide : stage.scalar.whole))
+        stage.first = {};
     stage.routine = stage.op == Op::Mul && integers ? carry_unless_absorbed<0, false>
                     : stage.op == Op::And           ? carry_unless_absorbed<0, true>
                     : stage.op == Op::Or            ? carry_unless_absorbed<0xff, true>
