@@ -18,7 +18,7 @@ _HARMLESS_CALLS = {"GetBlockNum", "GetBlockIdx", "GetSubBlockIdx", "GetSize", "s
 _INLINE = {"inline", "__inline__", "__forceinline__"}
 _FOR_EACH_CORE = {"block_local", "workgroup_local"}
 _TYPE_NAME = re.compile(r"[A-Z]\d?|\w*(Type|_t)")
-_WATCHED = {"printf", "<", '"C"', *_ON_A_VECTOR_CORE, *_ASSERTIONS, *_INLINE, *_FOR_EACH_CORE}
+_WATCHED = {"printf", "__simd_vf__", "<", '"C"', *_ON_A_VECTOR_CORE, *_ASSERTIONS, *_INLINE, *_FOR_EACH_CORE}
 
 
 def edits(tokens: Sequence[str], core: str | None, assertions: bool) -> Iterator[TokenEdit]:
@@ -45,6 +45,8 @@ def edits(tokens: Sequence[str], core: str | None, assertions: bool) -> Iterator
                 at + 1,
                 "",
             )  # so that a kernel may be called `index` or `div`, as the C library's functions are
+        elif token == "__simd_vf__" and (body := _body_after(tokens, at)):
+            yield body, body + 1, "{ MHCLAB_VECTOR_FUNCTION"  # which marks both its ends, however it is called
         elif is_launch(tokens, at):
             yield at, closing(tokens, at) + 1, ""
 
@@ -52,6 +54,13 @@ def edits(tokens: Sequence[str], core: str | None, assertions: bool) -> Iterator
 def is_launch(tokens: Sequence[str], at: int) -> bool:
     """Whether the <<< of a kernel's launch starts here."""
     return tokens[at] == "<" and list(tokens[at + 1 : at + 3]) == ["<", "<"] and tokens[at - 1] != "operator"
+
+
+def _body_after(tokens: Sequence[str], at: int) -> int | None:
+    """Where the body starts of the function that is being declared here, if it has one."""
+    while tokens[at] not in ("{", ";", ""):
+        at = (closing(tokens, at) if tokens[at] == "(" else at) + 1
+    return at if tokens[at] == "{" else None
 
 
 def _changes_nothing(condition: Sequence[str]) -> bool:

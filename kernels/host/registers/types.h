@@ -84,4 +84,9 @@ using Element = typename ElementOf<T, Tensor>::type;
 template <class Tensor>
 constexpr int kLaneBytes = sizeof(typename Tensor::ActualT) / Tensor::REG_NUM;
 
+// The same for a mask that is made for a type. Only 64-bit and complex types can be pairs.
+template <class T, const AscendC::Reg::RegTrait& trait>
+constexpr int kMaskLaneBytes =
+    sizeof(T) < 4 || one_of<T, float, int32_t, uint32_t> ? sizeof(T) : sizeof(T) / trait.REG_NUM;
+
 }  // namespace mhclab

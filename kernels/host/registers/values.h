@@ -44,11 +44,13 @@ struct UnalignedBlock {
     uint8_t bytes[kBlockBytes], tags[kBlockBytes];
     int32_t address = -1;  // in UB: of the block that was read, or of the first byte that is held back
     int32_t held_bytes = 0;
+    const void *pointer = nullptr, *through = nullptr;  // of the last store: its target, and its register
     Provenance from;
 };
 
 struct AddressOffset {
-    uint32_t bytes = 0;
+    int32_t bytes = 0;
+    int32_t step = 0;  // of the innermost loop
 };
 
 // An instruction, as the timer prices it. The names are literals, in the vendor's new spelling.

@@ -20,7 +20,8 @@ enum class Access : uint8_t {
     WriteFlag,  // the same, by the scalar unit but past its cache
     Carry,      // a write whose caller sets the tags
     CarryUnit,
-    Commute,  // a carry that other cores may make at the same time, such as an atomic sum
+    RegisterStore,  // a carry by a vector function
+    Commute,        // a carry that other cores may make at the same time, such as an atomic sum
 };
 constexpr bool writes(Access access) {
     return access != Access::Read && access != Access::ReadFlag && access != Access::ReadUnit;

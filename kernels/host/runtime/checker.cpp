@@ -107,6 +107,11 @@ void Checker::access(const Call& call, Pipe pipe, const Local& at, const Span& s
     std::array<uint32_t, kPipes> passed{};  // neighbouring blocks mostly have the same past
     each_run(span, [&](int64_t offset, int64_t bytes) {
         const int64_t start = at.address + offset, end = ceil_div(start + bytes, kBlockBytes);
+        if (owner.registers) {
+            owner.registers->notice_scalar_writes(start, bytes);
+            if (writes(access) && !defines(access) && access != Access::RegisterStore)
+                owner.registers->forget_pattern(start, bytes);
+        }
         for (int64_t block = start / kBlockBytes; block < end; ++block) {
             Cell& cell = first[block];
             const bool past_end = block * kBlockBytes >= at.end;
@@ -145,14 +150,38 @@ void Checker::mark_undefined(const Local& buffer) {
     const int64_t end = std::min<int64_t>(buffer.end, cells[int(buffer.memory)].size() * kBlockBytes);
     if (end <= buffer.address) return;
     Tag* const tags = core.tags(core.start_of(buffer.memory));
-    if (!core.job->shares_memories())
-        return void(std::memset(tags + buffer.address, kNeverWritten, end - buffer.address));
+    const bool shared = core.job->shares_memories();
+    if (!shared) std::memset(tags + buffer.address, kNeverWritten, end - buffer.address);
     // Another core may be ahead, and have filled the buffer before this one takes it.
-    for (int64_t at = buffer.address; at < end; at += kBlockBytes) {
+    for (int64_t at = buffer.address; shared && at < end; at += kBlockBytes) {
         const Cell& cell = cells[int(buffer.memory)][at / kBlockBytes];
         const bool delivered = cell.writer != self % kCoresInBlock && !cell.reads[0].tick && !cell.reads[1].tick;
         if (!cell.write.tick || !delivered) std::memset(tags + at, kNeverWritten, kBlockBytes);
     }
+    if (registers && buffer.memory == Memory::UB) registers->restore_pattern(buffer.address, end - buffer.address);
+}
+
+RegisterChecker& Checker::follow_pointers() {
+    if (!registers) registers = std::make_unique<RegisterChecker>(core, *this);
+    return *registers;
+}
+
+void Checker::expose(const Local& at) {
+    const bool for_registers = core.architecture().vector_register_bytes && at.memory == Memory::UB;
+    for_registers ? follow_pointers().expose(at) : mark_defined(at, at.end - at.address);
+}
+
+const Mark* Checker::unfinished_write(int64_t ub_address) const {
+    const Cell& cell = cells[int(Memory::UB)][ub_address / kBlockBytes];
+    const Mark& write = cell.write;
+    const uint32_t writer = self - self % kCoresInBlock + cell.writer;
+    if (!write.tick || write.pipe == Pipe::V || (write.pipe == Pipe::S && core.job->auto_sync)) return nullptr;
+    return ended(write, writer, Pipe::V) ? nullptr : &write;
+}
+
+void Checker::note_register_load(uint16_t call, int64_t ub_address) {
+    cells[int(Memory::UB)][ub_address / kBlockBytes].reads[0] = {++ticks[int(Pipe::V)], call, Pipe::V, Access::Read};
+    ++history.accesses;
 }
 
 void Checker::mark_defined(const Local& at, int64_t bytes) {

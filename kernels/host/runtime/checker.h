@@ -6,6 +6,7 @@
 #include <string>
 
 #include "history.h"
+#include "register_checker.h"
 #include "unit_flags.h"
 
 namespace mhclab {
@@ -35,6 +36,7 @@ class Checker {
     void track(Memory memory, int64_t end) { cells_to(memory, end); }  // gives the bytes up to there their tags
     void mark_undefined(const Local& buffer);
     void mark_defined(const Local&, int64_t bytes);
+    void expose(const Local&);  // the kernel has taken its address
     void load(const Buffer&, uintptr_t address, Tag* target, int64_t bytes);
     void store(const Call&, const Buffer&, const uint8_t* address, const Tag*, int64_t bytes, bool whole_blocks);
     // `use` completes "what is read there ...".
@@ -42,7 +44,15 @@ class Checker {
         if (tag) report_undefined(call, tag, use);
     }
 
+    RegisterChecker& follow_pointers();
+    // For the loads of vector functions, which may not need all that they read.
+    const Mark* unfinished_write(int64_t ub_address) const;
+    void note_register_load(uint16_t call, int64_t ub_address);
+    // An error, but only a warning for an operator project.
+    void report_missing_barrier(const History::Origin&) const;
+
     History& history;
+    std::unique_ptr<RegisterChecker> registers;  // from the first `follow_pointers` on
     UnitFlags unit_flags;
 
   private:
@@ -64,6 +74,7 @@ class Checker {
     void require_own_line(const Call&, const Mark&, const Buffer&, uintptr_t address);
 
     std::string described(const Call& here, const Mark&) const;
+    std::string described(const History::Origin&, const std::string& consequence) const;
     std::string name_of_core(uint32_t core) const;
     void warn_of_missing_barrier(const Call&, const Mark& earlier) const;
     [[noreturn]] void report_unordered(const Call&, const Mark& earlier, const Mark& later, const std::string& place);

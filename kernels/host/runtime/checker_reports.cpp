@@ -88,8 +88,7 @@ void Checker::report_undefined(const Call& call, Tag tag, const std::string& use
     const Call& reader = history.call(origin.call);
     const std::string through =
         origin.call == history.number(call) ? "" : " through " + described(reader, {0, history.number(call)});
-    fail(reader, "uninitialised read: %s address %ld was never written, and what is read there %s%s", origin.memory,
-         origin.address, use.c_str(), through.c_str());
+    fail(reader, "%s", described(origin, use + through).c_str());
 }
 
 }  // namespace mhclab

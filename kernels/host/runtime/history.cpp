@@ -45,7 +45,8 @@ uint16_t History::number(const Call& call) {
 Tag History::tag_for(const Origin& origin) {
     constexpr size_t kMostOrigins = 254;
     size_t index = 0;
-    while (index < origins.size() && index + 1 < kMostOrigins && origins[index].call != origin.call) ++index;
+    const auto differs = [&](const Origin& known) { return known.call != origin.call || known.cause != origin.cause; };
+    while (index < origins.size() && index + 1 < kMostOrigins && differs(origins[index])) ++index;
     if (index == origins.size()) origins.emplace_back();
     origins[index] = origin;
     return kNeverWritten + 1 + index;

@@ -32,11 +32,20 @@ class History {
     };
     using Intervals = std::map<uintptr_t, Interval>;
 
-    // Where undefined bytes were first read.
+    // Why bytes are undefined. All but the first are faults of vector functions.
+    // clang-format off
+    enum class Cause : uint8_t {
+        NeverWritten, EmptyRegister, PastEnd, OtherPipe, LoadAfterStore, StoreAfterLoad, StoreAfterStore, HeldBack,
+        StoresApart, NotPrepared,
+    };
+    // clang-format on
+    // Where undefined bytes were first read, or came about.
     struct Origin {
         uint16_t call;
         const char* memory;
         int64_t address;
+        Cause cause = Cause::NeverWritten;
+        Mark other{};  // the access that it met
     };
 
     explicit History(const Job&);

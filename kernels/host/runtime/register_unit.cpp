@@ -23,9 +23,13 @@ void RegisterUnit::begin(const Site& site) {
     timed = bool(core.timer);
     instructions = 0;
     work.clear();
+    ub = core.start_of(Memory::UB);
+    ub_bytes = core.capacity(Memory::UB);
+    if (checked) core.checker->follow_pointers().begin_function();
 }
 
 void RegisterUnit::end() {
+    if (checked) core.checker->barrier(Pipe::V);
     if (timed) time_vector_function(*this);
 }
 
@@ -39,7 +43,8 @@ void RegisterUnit::fill_unwritten(const Call& call, Register& unwritten) {
     std::memset(unwritten.bytes, 0xff, kRegisterBytes);  // NaN in every float type
     if (!checked) return;
     History& history = core.checker->history;
-    std::memset(unwritten.tags, history.tag_for({history.number(call), "register", 0}), kRegisterBytes);
+    std::memset(unwritten.tags, history.tag_for({history.number(call), "registers", 0, History::Cause::EmptyRegister}),
+                kRegisterBytes);
 }
 
 void RegisterUnit::fill_unwritten(const Call& call, Predicate& unwritten) {
@@ -47,7 +52,7 @@ void RegisterUnit::fill_unwritten(const Call& call, Predicate& unwritten) {
     if (!checked) return;
     History& history = core.checker->history;
     std::memset(unwritten.undefined, 0xff, sizeof unwritten.undefined);
-    unwritten.tag = history.tag_for({history.number(call), "mask", 0});
+    unwritten.tag = history.tag_for({history.number(call), "masks", 0, History::Cause::EmptyRegister});
 }
 
 void RegisterUnit::describe(const Call& call, const RegisterOperation& operation, Registers sources, Predicates masks,

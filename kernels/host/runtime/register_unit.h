@@ -46,10 +46,13 @@ class RegisterUnit {
 
     Core& core;
     bool checked = false, timed = false;
-    int depth = 0;                           // of vector functions inside each other
-    uint32_t instructions = 0;               // of this function, so far
-    uint32_t newest_load = 0;                // that the last instruction depends on
-    int64_t squeezed_bytes = 0;              // the AR register, which outlasts the function
+    int depth = 0;                    // of vector functions inside each other
+    uint32_t instructions = 0;        // of this function, so far
+    uint32_t newest_load = 0;         // that the last instruction depends on
+    int64_t ar_bytes = 0;             // the AR register, which outlasts the function
+    int64_t last_squeeze_bytes = -1;  // that a Squeeze has kept for the next unaligned store
+    uint8_t* ub = nullptr;
+    int64_t ub_bytes = 0;
     std::vector<timing::RegisterWork> work;  // if `timed`
     Call function{};
 

@@ -123,7 +123,7 @@ void* expose(const Call& call, const Local& at, int64_t bytes) {
             watch(core, call, data, bytes, at, {});
         }
     }
-    if (core.checker && !bytes && at.address < at.end) core.checker->mark_defined(at, at.end - at.address);
+    if (core.checker && !bytes && at.address < at.end) core.checker->expose(at);
     return core.start_of(at.memory) + at.address;
 }
 

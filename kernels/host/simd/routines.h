@@ -27,8 +27,11 @@ struct Step {
 };
 constexpr int kStepElements = 64;  // a pass covers a multiple of this
 
+struct RegisterMoves;
+
 struct Routines {
     const char* name;
+    const RegisterMoves* register_moves;
     Elementwise (*elementwise)(Op, Type);
     Elementwise (*cast)(Type target, Type source, Rounding);  // null if there is no fast one
     void (*run_steps)(const Step*, size_t count, int64_t elements);

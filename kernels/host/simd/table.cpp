@@ -5,8 +5,11 @@
 
 namespace mhclab::simd::MHCLAB_ISA {
 
+extern const RegisterMoves register_moves;
+
 extern const Routines table = {
-    MHCLAB_NAME_OF(MHCLAB_ISA), elementwise, cast, run_steps, transpose_fractal, multiply, fixpipe, fold,
+    MHCLAB_NAME_OF(MHCLAB_ISA), &register_moves, elementwise, cast, run_steps,
+    transpose_fractal,          multiply,        fixpipe,     fold,
 };
 
-}
+}  // namespace mhclab::simd::MHCLAB_ISA

@@ -1,0 +1,108 @@
+// Gathers and scatters between UB and registers.
+#include "register_transfer.h"
+
+namespace mhclab {
+namespace {
+
+using Kind = RegisterTransfer::Kind;
+
+// Of a 64-bit index the chip takes the low half.
+uint32_t index_at(const RegisterOperand& index, int lane) {
+    const uint8_t* const at = index.first->bytes + lane * index.item_bytes;
+    uint16_t narrow;
+    uint32_t wide;
+    return index.item_bytes == 2 ? (std::memcpy(&narrow, at, 2), narrow) : (std::memcpy(&wide, at, 4), wide);
+}
+
+// Undefined if the lane's index is, or whether the lane is on.
+Tag tag_of_lane(const RegisterOperand& index, int lane, const Predicate& mask, int bit) {
+    const Tag of_index = highest_tag(index.first->tags + lane * index.item_bytes, std::min<int>(index.item_bytes, 4));
+    return std::max(mask.on(bit) ? of_index : kDefined, mask.tag_of(bit));
+}
+
+// Indices wrap at 32 bits, so kernels can reach below the base.
+int64_t offset_of(uint32_t index, int item_bytes) { return int32_t(index * item_bytes); }
+
+void warn_of_unaligned_base(const Call& call, const RegisterTransfer& transfer) {
+    if (transfer.address % kBlockBytes)
+        warn(call, "the vendor asks for a base at a multiple of 32 bytes, and it is at UB address %ld",
+             transfer.address);
+}
+
+template <int bytes>
+void gather_elements(RegisterUnit& unit, RegisterTransfer& transfer, JoinedElements& gathered, int lane_bytes,
+                     const RegisterOperand& index, const Predicate& mask) {
+    constexpr int target_bytes = bytes == 1 ? 2 : bytes;
+    for (int lane = 0; lane < kRegisterBytes / lane_bytes; ++lane) {
+        const int at = lane * target_bytes, bit = lane * lane_bytes;
+        if (const Tag tag = unit.checked ? tag_of_lane(index, lane, mask, bit) : kDefined) {
+            std::memset(gathered.tags + at, tag, target_bytes);
+        } else if (mask.on(bit)) {
+            const int64_t offset = offset_of(index_at(index, lane), bytes);
+            std::memcpy(gathered.bytes + at, transfer.read(offset, bytes, gathered.tags + at), bytes);
+        }
+    }
+}
+
+}  // namespace
+
+void gather(const Call& call, const RegisterOperand& target, const void* base, int source_bytes,
+            const RegisterOperand& index, Predicate& mask) {
+    RegisterUnit& unit =
+        RegisterUnit::issue(call, {"Gather", target.type}, {index.first}, {&mask}, {target.first, target.second});
+    RegisterTransfer transfer(unit, call, Kind::Load, base, std::min(source_bytes, 4), target.first);
+    warn_of_unaligned_base(call, transfer);
+    JoinedElements gathered;
+    std::memset(gathered.bytes, 0, sizeof gathered.bytes);
+    if (unit.checked) std::memset(gathered.tags, kDefined, sizeof gathered.tags);
+    const auto elements = source_bytes == 1   ? gather_elements<1>
+                          : source_bytes == 2 ? gather_elements<2>
+                          : source_bytes == 4 ? gather_elements<4>
+                                              : gather_elements<8>;
+    elements(unit, transfer, gathered, target.item_bytes >> bool(target.second), index, mask);
+    gathered.split_into(target, unit.checked);
+    transfer.loaded(target.first->from);
+    if (target.second) transfer.loaded(target.second->from);
+}
+
+void gather_blocks(const Call& call, const RegisterOperand& target, const void* base, Register& offsets,
+                   Predicate& mask) {
+    RegisterUnit& unit = RegisterUnit::issue(call, {"GatherB", target.type}, {&offsets}, {&mask}, {target.first});
+    RegisterTransfer transfer(unit, call, Kind::Load, base, kBlockBytes, target.first);
+    const RegisterOperand index{&offsets, nullptr, Type::U32, 4};
+    JoinedElements gathered;
+    for (int block = 0; block < kRegisterBlocks; ++block) {
+        const int at = block * kBlockBytes, bit = block * index.item_bytes;
+        const Tag tag = unit.checked ? tag_of_lane(index, block, mask, bit) : kDefined;
+        std::memset(gathered.bytes + at, 0, kBlockBytes);
+        std::memset(gathered.tags + at, tag, kBlockBytes);
+        if (tag || !mask.on(bit)) continue;
+        const int64_t offset = offset_of(index_at(index, block), 1);
+        if (offset % kBlockBytes)
+            fail(call, "misaligned: offset %d is %ld, which is not a multiple of 32 bytes", block, offset);
+        std::memcpy(gathered.bytes + at, transfer.read(offset, kBlockBytes, gathered.tags + at), kBlockBytes);
+    }
+    gathered.split_into(target, unit.checked);
+    transfer.loaded(target.first->from);
+}
+
+void scatter(const Call& call, void* base, const RegisterOperand& source, const RegisterOperand& index,
+             Predicate& mask) {
+    RegisterUnit& unit =
+        RegisterUnit::issue(call, {"Scatter", source.type}, {source.first, source.second, index.first}, {&mask}, {});
+    const int bytes = source.item_bytes;
+    RegisterTransfer transfer(unit, call, Kind::Store, base, std::min(bytes, 4), source.first);
+    warn_of_unaligned_base(call, transfer);
+    const JoinedElements stored(source, unit.checked);
+    const int pitch = std::max(bytes, 2), lane_bytes = pitch >> bool(source.second);  // of bytes, every other one
+    for (int lane = 0; lane < kRegisterBytes / lane_bytes; ++lane) {
+        if (unit.checked)
+            unit.core.checker->require_defined(call, tag_of_lane(index, lane, mask, lane * lane_bytes),
+                                               "decides an address");
+        if (!mask.on(lane * lane_bytes)) continue;
+        transfer.write(offset_of(index_at(index, lane), bytes), stored.bytes + lane * pitch, stored.tags + lane * pitch,
+                       bytes);
+    }
+}
+
+}  // namespace mhclab
