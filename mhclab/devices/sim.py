@@ -1,6 +1,7 @@
 """The `sim` device: a kernel's instruction stream, scheduled on a model of the chip."""
 
 import hashlib
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -25,7 +26,7 @@ class Sim(Device):
         self.chip = chips.chip(chip)
         self.chip.require_vector_cores("the timing model")
         self.timing = timing_for(self.chip, timing)
-        self.name = f"sim:{self.chip.name}"
+        self.name = f"sim:{self.chip.name}" + (f"@{os.fspath(timing)}" if isinstance(timing, str | os.PathLike) else "")
         self.caveat = self.timing.caveat(self.chip)
         self.noise, self.seed = noise, arguments.size("seed", seed, least=0)
         self.exact = not noise

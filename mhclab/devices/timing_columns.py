@@ -15,6 +15,12 @@ COLUMNS = {
 PIPE_COLUMNS = {
     f"{name}_time_us": (cores, pipe) for cores in COLUMNS for pipe, name in COLUMNS[cores].items() if pipe != "running"
 }
+# The others of those columns, which follow from the total and the pipes' times.
+UNFITTED_COLUMNS = [
+    f"{name}_time_us" if pipe == "running" else f"{name}_ratio"
+    for names in COLUMNS.values()
+    for pipe, name in names.items()
+]
 
 
 def as_in_msprof(report: Mapping[str, Any]) -> dict[str, float]:

@@ -96,6 +96,7 @@ class Operator:
         checkout: the folder from which the constants' sites are named, and which a re-fit patches by default.
         trials: small shapes, each with forced fields, that between them take every path of the kernel.
         from_profile: the arguments of a launch, from the tensors and attributes that a profile records of it.
+        from_stored: a table of its timings, with `time_us` as a sweep gives it today, if older ones gave another.
     """
 
     rule: Rule
@@ -121,6 +122,7 @@ class Operator:
     checkout: Path | None = None
     trials: Sequence[tuple[Mapping[str, Any], Force]] = ()
     from_profile: Callable[["Recorded"], dict[str, Any]] | None = None
+    from_stored: Callable[["pd.DataFrame"], "pd.DataFrame"] | None = None
 
     @property
     def name(self) -> str:

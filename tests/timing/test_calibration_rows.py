@@ -90,3 +90,16 @@ def test_rows_of_a_users_own_operator_calibrate():
         mhclab.calibrate(rows)
     assert calibration.compare(rows, operators=[decay]).error.min() < -0.25
     assert mhclab.calibrate(rows, operators=[decay], rounds=2, progress=False).rows.error.abs().max() < 0.04
+
+
+@pytest.mark.filterwarnings("error")
+def test_all_of_msprofs_pipe_columns_are_taken_without_a_warning():
+    shape = {"m": 64, "n": 64, "k": 64}
+    times = mhclab.profile("matmul", shape).pipe_times
+    rows = calibration.compare(pd.DataFrame([shape | {"time_us": times.pop("Task Duration(us)")} | times]))
+    assert rows.error[0] == pytest.approx(0)
+
+
+def test_a_table_of_copies_with_the_time_of_the_whole_launch_is_read_by_its_rate():
+    table = mhclab.sweep("bandwidth", [{"rows": 8, "cols": 48, "stride": 99}], device=SIM, progress=False)
+    assert calibration.compare(table.assign(time_us=table.time_us * table.copies)).error[0] == pytest.approx(0)

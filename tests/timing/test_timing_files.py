@@ -16,6 +16,13 @@ def test_a_saved_set_reads_back_and_pickles(tmp_path):
     assert devices.get(f"sim:910b2@{path}").timing == TIMING == pickle.loads(pickle.dumps(TIMING))
 
 
+def test_a_sims_name_holds_its_file_and_gives_the_same_sim(tmp_path):
+    sim = devices.Sim("910b4", TIMING.perturbed(0.1).save(tmp_path / "mine.toml"))
+    assert sim.name == f"sim:Ascend910B4@{tmp_path / 'mine.toml'}"
+    assert devices.get(sim.name).fingerprint == sim.fingerprint
+    assert sim.with_timing(TIMING).name == "sim:Ascend910B4"
+
+
 def test_version_1_opens_whole():
     sim = devices.Sim("910b4", SAMPLE)
     assert sim.timing.estimates["hbm_gbps"] == (700, 650, 750, True)

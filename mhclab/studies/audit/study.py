@@ -102,7 +102,7 @@ def _save_sim(sim: devices.Sim, folder: Path, place: Path) -> list[str]:
     if sim.timing != timing_for(sim.chip):
         timing = f"@{place / sim.timing.save(folder / 'timing.toml').name}"
     if sim.chip.name in chips.names():
-        return ["--device", sim.name + timing]
+        return ["--device", f"sim:{sim.chip.name}{timing}"]
     return [
         "--device",
         f"sim:{timing}".removesuffix(":"),

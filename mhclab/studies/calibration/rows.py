@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from mhclab.devices import times_the_chip
+from mhclab.devices.timing_columns import UNFITTED_COLUMNS
 from mhclab.files.profiles import read_profile
 from mhclab.files.shapes import OTHER_PRODUCTS, name_arguments
-from mhclab.operators.probes import ITEM_BYTES
 from mhclab.paths import DATA
 from mhclab.studies.calibration.replay import CHIP_FACTS, TIME_COLUMNS, Operators
 
@@ -103,7 +103,7 @@ def _as_launches(rows: pd.DataFrame, origin: str, operators: Operators) -> pd.Da
     except ValueError:
         return rows  # the replay gives the reason for each row
     plan = [name for field in operator.plan_fields for name in (field, f"{field}_run")]
-    known = [*DESCRIBING, *TIME_COLUMNS, *plan, *operator.rule.fields, *OTHER_PRODUCTS]
+    known = [*DESCRIBING, *TIME_COLUMNS, *UNFITTED_COLUMNS, *plan, *operator.rule.fields, *OTHER_PRODUCTS]
     rows = name_arguments(rows, operator.arguments, origin, known)
     if "batches" in rows and "batches" not in operator.arguments:
         is_batch = (rows["batches"] > 1).fillna(False)
@@ -111,6 +111,4 @@ def _as_launches(rows: pd.DataFrame, origin: str, operators: Operators) -> pd.Da
     if "nz_operands" in rows and "layout_b" in operator.arguments:
         in_nz = rows["nz_operands"].notna()
         rows["status"] = rows.get("status", pd.Series("ok", rows.index)).mask(in_nz, "an operand is in FRACTAL_NZ")
-    if operator.name == "bandwidth" and "gbps" in rows:  # the exports of 0.1.0 hold the time of a whole launch
-        rows["time_us"] = (ITEM_BYTES * rows["rows"] * rows["cols"] / rows["gbps"] / 1000).fillna(rows["time_us"])
-    return rows
+    return operator.from_stored(rows) if operator.from_stored else rows
