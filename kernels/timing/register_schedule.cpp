@@ -12,7 +12,6 @@ namespace {
 // What is taken in one cycle, as bits above UB's sixteen banks. There are two of each resource. The second port of UB
 // serves a load or a store, and only the first of the others serves an instruction of single issue.
 enum Resource : uint32_t {
-    kBanks = 0xffff,
     kIssue = 1 << 16,
     kArithmetic = 1 << 18,
     kSpecial = 1 << 20,
@@ -49,8 +48,7 @@ class Scheduler {
             start = compute(step, start, cycles);
         }
         window.push(start);
-        const int64_t done =
-            start + std::max(step.bank_cycles - 1, 0) + whole(step.latency * costs.register_latency_factor);
+        const int64_t done = start + whole(step.latency * costs.register_latency_factor);
         if (step.unit == Unit::Store) stores_done = std::max(stores_done, done);
         results[count++] = step.unit == Unit::Store ? start : done;
         end = std::max(end, done);
@@ -93,23 +91,24 @@ class Scheduler {
         }
     }
 
-    // An access that gets a port, and finds one of its banks busy, must try again.
+    // In each cycle in which it has a port, an access takes those of its banks that are free. Returns its last cycle.
     int64_t access_ub(const Step& step, int64_t start, int cycles) {
         const bool store = step.unit == Unit::Store;
-        int64_t& next = store ? next_store : next_load;
-        bool retried = false;
-        for (start = std::max(start, next);; ++start) {
-            const bool first = !store && is_free(kPort, start, cycles);
-            if (!first && ((!store && step.single_issue) || !is_free(kPort << 1, start, cycles))) continue;
-            if (!is_free(step.banks, start, step.bank_cycles)) {
-                if (!retried) start += whole(costs.bank_retry_cycles);
-                retried = true;
-                continue;
+        int64_t &next = store ? next_store : next_load, cycle = std::max(start, next);
+        for (int round = 0; round < cycles; ++round) {
+            uint32_t wanted = round < step.bank_cycles ? step.banks : 0;
+            for (bool done = false, retried = false; !done; ++cycle) {
+                uint32_t& busy = taken_in(cycle);
+                const uint32_t ports = ~busy & (store ? kPort << 1 : step.single_issue ? kPort : kPort | kPort << 1);
+                if (!ports) continue;
+                const uint32_t granted = wanted & ~busy;
+                done = granted == wanted;
+                if (done || granted) busy |= granted | (ports & -ports);
+                wanted &= ~granted;
+                if (!done && !std::exchange(retried, true)) cycle += whole(costs.bank_retry_cycles);
             }
-            take(kPort << !first, start, cycles);
-            take(step.banks, start, step.bank_cycles);
-            return next = start;
         }
+        return next = cycle - 1;
     }
 
     const Costs950& costs;
