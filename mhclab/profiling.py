@@ -16,6 +16,7 @@ from mhclab.devices.host import CORES_IN_BLOCK
 from mhclab.devices.launch import Launch
 from mhclab.devices.sim import Sim
 from mhclab.devices.timing_columns import as_in_msprof
+from mhclab.devices.vector_functions import VectorFunction, vector_functions
 from mhclab.formatting import format_bytes, format_time, html_card, tag
 from mhclab.rules import ConstantsSpec
 
@@ -34,6 +35,7 @@ PIPES = {
 EVENT_COLUMNS = ["core", "pipe", "name", "line", "start_us", "end_us", "busy_us", "instructions"]
 CUBE_FLOPS_PER_CYCLE = 2 * 16**3
 SATURATED = 0.8  # a resource that is busy for this share of the time is what limits it
+SHOWN_FUNCTIONS = 3
 USERS_KERNEL_SECONDS = 60
 CHECKED_BYTES = 16 * 2**20
 
@@ -110,6 +112,13 @@ class Profile:
         events["core"] = block.where(on_cube, block * vectors + within - cubes)
         events.insert(0, "unit", on_cube.map({True: "cube", False: "vector"}))
         return events
+
+    @property
+    def vector_functions(self) -> "pd.DataFrame":
+        """On a 950, a row for each vector function and basic vector call, the longest first, with what limits it."""
+        import pandas as pd
+
+        return pd.DataFrame(vector_functions(self.report), columns=list(VectorFunction._fields))
 
     @cached_property
     def busy(self) -> dict[str, float]:
@@ -193,6 +202,7 @@ class Profile:
         pipe_times = (f"{name} {us:.4g}" for name, us in self.pipe_times.items() if us and name.endswith("_time(us)"))
         return [
             self.bottleneck,
+            *map(str, vector_functions(self.report)[:SHOWN_FUNCTIONS]),
             f"It reads {fetched} from HBM and {format_bytes(self.l2_bytes)} from L2, and writes {written}, "
             f"while L2 writes {back} back to HBM.",
             f"It reaches {self.roofline_fraction:.0%} of the roofline, which is {format_time(self.roofline_us)}.",

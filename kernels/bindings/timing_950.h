@@ -44,7 +44,7 @@ inline pybind11::list vector_functions_of(const timing::Model& model) {
         const double start = runs.count * model.p.on_950->function_start_cycles;
         rows.append(pybind11::dict(
             "file"_a = std::get<0>(place), "line"_a = std::get<1>(place), "name"_a = std::get<2>(place),
-            "runs"_a = runs.count, "cycles"_a = start + total.cycles, "start"_a = start,
+            "runs"_a = runs.count, "time_us"_a = (start + total.cycles) * model.cycle_ns / 1000 / model.on_vectors.cores, "cycles"_a = start + total.cycles, "start"_a = start,
             "arithmetic"_a = total.arithmetic, "special"_a = total.special, "single_issue"_a = total.single_issue,
             "ub_ports"_a = total.ub_ports, "ub_banks"_a = total.ub_banks, "barriers"_a = total.barriers,
             "loop_starts"_a = total.loop_starts));

@@ -7,9 +7,11 @@ import pandas as pd
 
 from mhclab import sweeps
 from mhclab.chips import Chip
+from mhclab.chips.architectures import ASCEND_950
 from mhclab.devices import Device
 from mhclab.operators import probes
 from mhclab.rules.arithmetic import round_down
+from mhclab.studies.calibration import register_probe
 
 Shapes = list[dict[str, Any]]
 WIDE = 12288  # columns: whole lines, and not a power of two
@@ -89,6 +91,8 @@ def probe(device: Device, **options: Any) -> pd.DataFrame:
     batches += [(probes.SHORT_ROWS, "warm", _short_rows(device.chip))]
     batches += [(probes.VECTOR_CALLS, "warm", _vector_calls(device.chip))]
     batches += [(probes.SCALAR_STEPS, "warm", [{"kind": kind, "steps": 2000} for kind in probes.SCALAR_KINDS])]
+    if device.chip.architecture == ASCEND_950:
+        batches += [(register_probe.vector_function_probe, "warm", register_probe.shapes())]
     batches += [("matmul", cache, [{"m": m, "n": n, "k": k} for m, n, k in MATMULS[cache]]) for cache in MATMULS]
     tables = []
     for op, cache, shapes in batches:

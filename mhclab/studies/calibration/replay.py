@@ -19,6 +19,7 @@ from mhclab.operators import probes
 from mhclab.operators.case import Case
 from mhclab.operators.operator import Operator
 from mhclab.rules.parameters import REQUIRED
+from mhclab.studies.calibration.register_probe import vector_function_probe
 
 CHIP_FACTS = ("cube_cores", "vector_cores", "clock_mhz", "ub_bytes")  # a row may say how its part differed
 TIME_COLUMNS = ["time_us", *PIPE_COLUMNS]
@@ -32,7 +33,8 @@ class Operators:
 
     def __init__(self, own: Iterable[Any] = ()) -> None:
         self.own = [ops.get(each) for each in own]
-        self.named = {each.name: each for each in (*map(ops.get, ops.names()), *probes.ALL, *self.own)}
+        built_in = (*map(ops.get, ops.names()), *probes.ALL, vector_function_probe)
+        self.named = {each.name: each for each in (*built_in, *self.own)}
 
     def of(self, row: Mapping[str, Any]) -> Operator:
         """The one that the row's `op` names; or else the one that needs most of its columns, the user's own first."""
