@@ -16,6 +16,7 @@ inline std::shared_ptr<const timing::Costs950> costs_950_from(const pybind11::di
 #define MHCLAB_READ(name) costs->name = values[#name].cast<double>();
     MHCLAB_950_PARAMETERS(MHCLAB_READ)
 #undef MHCLAB_READ
+    costs->vf_fusion = tables["vf_fusion"].cast<bool>();
     costs->dispatch_width = tables["dispatch_width"].cast<int>();
     costs->float_product_cycles = tables["float_product_cycles"].cast<int>();
     costs->new_path_bytes_per_cycle = tables["new_path_bytes_per_cycle"].cast<double>();
@@ -41,13 +42,14 @@ inline pybind11::list vector_functions_of(const timing::Model& model) {
     if (!model.functions) return rows;
     for (const auto& [place, runs] : model.functions->profile) {
         const timing::Schedule& total = runs.total;
-        const double start = runs.count * model.p.on_950->function_start_cycles;
+        const double start = runs.start_cycles;
         rows.append(pybind11::dict(
             "file"_a = std::get<0>(place), "line"_a = std::get<1>(place), "name"_a = std::get<2>(place),
-            "runs"_a = runs.count, "time_us"_a = (start + total.cycles) * model.cycle_ns / 1000 / model.on_vectors.cores, "cycles"_a = start + total.cycles, "start"_a = start,
-            "arithmetic"_a = total.arithmetic, "special"_a = total.special, "single_issue"_a = total.single_issue,
-            "ub_ports"_a = total.ub_ports, "ub_banks"_a = total.ub_banks, "barriers"_a = total.barriers,
-            "loop_starts"_a = total.loop_starts));
+            "runs"_a = runs.count,
+            "time_us"_a = (start + total.cycles) * model.cycle_ns / 1000 / model.on_vectors.cores,
+            "cycles"_a = start + total.cycles, "start"_a = start, "arithmetic"_a = total.arithmetic,
+            "special"_a = total.special, "single_issue"_a = total.single_issue, "ub_ports"_a = total.ub_ports,
+            "ub_banks"_a = total.ub_banks, "barriers"_a = total.barriers, "loop_starts"_a = total.loop_starts));
     }
     return rows;
 }

@@ -28,8 +28,11 @@ class CoreTimer {
     // Once for each call of the API, before anything else is said of it.
     void issue(CallKind kind) {
         ++model.instructions;
+        may_fuse &= kind == CallKind::Vector || kind == CallKind::Barrier || kind == CallKind::Register;
         pipes.work_on_scalar(take_scalar_work() + (kind == CallKind::Queue ? p.queue_cycles : p.issue_cycles));
     }
+    // The vector calls that follow under its name are its steps.
+    void start_high_level_call(const Call& call) { high_level_call = call.name, may_fuse = false; }
     double now() const { return pipes.next_start(Pipe::S); }
 
     // When another pipe, or another core, learns that this pipe has got this far.
@@ -76,7 +79,7 @@ class CoreTimer {
 
     // The 950's own, in core_timer_950.cpp.
     void time_new_path(const Call&, const LocalWork&);
-    double run_function(const Call&, const Schedule&);
+    double run_function(const Call&, const Schedule&, bool starts);
     bool time_as_function(const Call&, const VectorWork&);
     double port_cycles(const CopyWork&, const MemorySystem::Service&) const;
 
@@ -90,6 +93,8 @@ class CoreTimer {
     PipeTimes* totals = nullptr;
     double block_start = 0, multiply_start = 0, multiply_end = 0, fixpipe_start = 0, misses_done = 0, vector_done = 0;
     bool just_read = false, reads_overlap = false;
+    bool may_fuse = false;  // on the 950: only vector calls have come since the last basic one
+    const char* high_level_call = nullptr;
     std::vector<BufferTimes> buffers;
     std::vector<int64_t> data_cache;  // the line in each place; empty until the scalar unit uses global memory
 };

@@ -43,6 +43,7 @@ struct Costs950 {
     MHCLAB_950_PARAMETERS(MHCLAB_FIELD)
 #undef MHCLAB_FIELD
 
+    bool vf_fusion;  // the kernel is built with --cce-simd-vf-fusion=true
     int dispatch_width;
     // By the name of the call. The last entry that holds is taken.
     std::map<std::string, std::vector<RegisterCost>, std::less<>> instructions;

@@ -12,7 +12,13 @@ constexpr int64_t kBankRowBytes = 16 * kBlockBytes;
 
 std::vector<Step> steps_of(const Costs950&, const std::vector<RegisterWork>&);
 
-// The calls of the vector function that a basic call is, in the vendor's headers.
-std::vector<RegisterWork> function_of(const Costs950&, const VectorWork&);
+// One basic call; or several on the same elements, which are fused into one loop.
+struct BasicLoop {
+    std::vector<VectorWork> calls;
+    bool high_level = false;  // they are steps of a high-level call
+};
+
+// The register calls that it stands for.
+std::vector<RegisterWork> function_of(const Costs950&, const BasicLoop&);
 
 }  // namespace mhclab::timing

@@ -4,7 +4,7 @@
 #include <tuple>
 #include <unordered_map>
 
-#include "register_schedule.h"
+#include "register_steps.h"
 
 namespace mhclab::timing {
 
@@ -12,12 +12,22 @@ struct VectorFunctions {
     // All the runs of the function at one line, on all cores.
     struct Runs {
         int64_t count = 0;
+        double start_cycles = 0;
         Schedule total;
+    };
+    // A core's last basic calls, with which its next one may be fused.
+    struct LastLoop {
+        BasicLoop loop;
+        std::vector<int> lines;
+        uint64_t hash = 0;
+        Schedule charged;
+        Call function{};
     };
 
     std::unordered_map<uint64_t, Schedule> schedules;  // by a hash of what was run
-    std::map<std::tuple<std::string, int, std::string>, Runs>
-        profile;  // by file, line and call; if events are recorded
+    std::unordered_map<int, LastLoop> last_loops;      // by core
+    // By file, line and call. It is kept only if events are recorded.
+    std::map<std::tuple<std::string, int, std::string>, Runs> profile;
 };
 
 }  // namespace mhclab::timing

@@ -255,6 +255,7 @@ def compile_kernel(
     includes: Sequence[str | Path] | str | Path = (),
     kind: Kind | None = None,
     auto_sync: bool = True,
+    vf_fusion: bool = False,
     chip: ChipSpec = None,
     name: str = "kernel.cpp",
     first_line: int = 1,
@@ -264,7 +265,8 @@ def compile_kernel(
     `defines` are macros, such as {"DTYPE_X": "half"}, and `includes` are folders with headers. `constants`, such as
     {"TILE": 4096}, are set in a copy of the source. `tiling` describes the struct that GET_TILING_DATA reads. `kind`
     ("vector", "cube", "mixed" or "mixed_1_1") overrides what the source says. With `auto_sync=False`, as with
-    --cce-auto-sync=off, the kernel must order its own vector and scalar instructions.
+    --cce-auto-sync=off, the kernel must order its own vector and scalar instructions. `vf_fusion` is the 950's
+    --cce-simd-vf-fusion, with which neighbouring basic calls take less time.
     `chip`, such as "950PR", fixes the architecture, and is where the kernels run unless a device names another part.
     Without it they are built for Atlas A2, and built again when they are first run on a 950.
     `name` and `first_line` are how errors refer to a string.
@@ -281,6 +283,8 @@ def compile_kernel(
     target = chips.chip(chip)
     found = Source(path, define_list(defines), (*folders, *nearby), target.architecture)
     described = None if tiling is None else describe(tiling, found)
-    auto_sync = arguments.flag("auto_sync", auto_sync)
+    auto_sync, vf_fusion = arguments.flag("auto_sync", auto_sync), arguments.flag("vf_fusion", vf_fusion)
     fixed = None if chip is None else target
-    return Kernels(found, Options(described, tiling_key, chosen, _constant_values(constants), auto_sync, fixed))
+    return Kernels(
+        found, Options(described, tiling_key, chosen, _constant_values(constants), auto_sync, fixed, vf_fusion)
+    )

@@ -23,6 +23,7 @@ def _options(line: str) -> argparse.Namespace:
     parser.add_argument("--kind")
     parser.add_argument("--chip")
     parser.add_argument("--no-auto-sync", dest="auto_sync", action="store_false")
+    parser.add_argument("--vf-fusion", action="store_true")
     options = parser.parse_args(shlex.split(line))
     if options.name and not options.name.isidentifier():
         parser.error(f"{options.name!r} is not a name for a Python variable")
@@ -35,7 +36,7 @@ def load_ipython_extension(shell: Any) -> None:
         """Compile the cell's AscendC. `%%ascendc mine` gives mine.KERNEL; without a name, each kernel gets its own.
 
         -D NAME=VALUE, -I FOLDER, --tiling, --tiling-key, --kind and --chip are as for mhclab.compile_kernel, and
-        --set CONSTANT=VALUE is its `constants`. --no-auto-sync is auto_sync=False.
+        --set CONSTANT=VALUE is its `constants`. --no-auto-sync is auto_sync=False, and --vf-fusion is vf_fusion=True.
         """
         options = vars(_options(line))
         name, tiling = options.pop("name"), options.pop("tiling")

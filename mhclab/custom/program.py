@@ -42,6 +42,7 @@ class Options:
     constants: Mapping[str, Any] = field(default_factory=dict)
     auto_sync: bool = True
     chip: Chip | None = None  # without one, the kernels are built for whichever chip they are run on
+    vf_fusion: bool = False
 
 
 class Program:
@@ -220,7 +221,9 @@ class Program:
                 kinds[each],
                 self._for_a_card(each),
                 own[0],
-                builds.digest(kinds[each], self.options.auto_sync, *(path.name for path in own)),
+                builds.digest(
+                    kinds[each], self.options.auto_sync, self.options.vf_fusion, *(path.name for path in own)
+                ),
                 self.source.defines,
                 trusted=False,
                 includes=self.source.includes,
@@ -228,6 +231,7 @@ class Program:
                 cube_library=own[-1],
                 synchronises_cores=self.uses(each, r"\b(SyncAll|CrossCoreWaitFlag|WaitEvent|wait_flag_dev)\b"),
                 auto_sync=self.options.auto_sync,
+                vf_fusion=self.options.vf_fusion,
                 single_kind=self._single_kind(each),
                 architecture=self.source.architecture,
                 library_calls=tuple(sorted(call for call in calls if len(names) == 1 or self.uses(each, rf"\b{call}"))),

@@ -30,6 +30,7 @@ class Kernel:
     symbol: str = ""  # under which the library exports it, if that is not its name
     cube_library: Path | None = None  # for its cube cores, if the source is built apart for them
     auto_sync: bool = True  # false if it is built with --cce-auto-sync=off, and so must order its own instructions
+    vf_fusion: bool = False  # true if it is built for a 950 with --cce-simd-vf-fusion=true
     synchronises_cores: bool = (
         False  # whether it may wait for other cores, for which a card must start it as a mixed kernel
     )

@@ -47,7 +47,8 @@ class Sim(Device):
         """The time and the traffic. With a resolution, also each pipe's events; shorter ones are merged."""
         warm = arguments.choice("cache", cache, CACHES) == "warm"
         resolution_ns = -1 if resolution_us is None else resolution_us * 1000
-        return host.simulate(launch, self.timing.native(launch.chip), warm, resolution_ns)
+        parameters = self.timing.native(launch.chip, launch.kernel.vf_fusion)
+        return host.simulate(launch, parameters, warm, resolution_ns)
 
     def time(self, launch: Launch, cache: Cache = "cold") -> float:
         """In simulated µs, without noise."""

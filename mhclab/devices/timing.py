@@ -86,11 +86,11 @@ class Timing:
         return values
 
     @cached_property
-    def native(self) -> Callable[[Chip], Any]:
-        """Gives the parameters for a chip, as the runtime takes them."""
+    def native(self) -> Callable[[Chip, bool], Any]:
+        """Gives the parameters as the runtime takes them: for a chip, and a kernel that is built with fusion or not."""
 
-        def on(chip: Chip) -> Any:
-            tables_950 = instruction_tables() if chip.architecture == ASCEND_950 else {}
+        def on(chip: Chip, vf_fusion: bool) -> Any:
+            tables_950 = instruction_tables() | {"vf_fusion": vf_fusion} if chip.architecture == ASCEND_950 else {}
             return _native.Parameters(self.values_on(chip), _vector_costs(), tables_950)
 
         return lru_cache(maxsize=16)(on)

@@ -3,6 +3,7 @@
 #include <initializer_list>
 
 #include "../reductions.h"
+#include "../runtime/core.h"
 #include "../selections.h"
 
 namespace mhclab::library {
@@ -46,6 +47,7 @@ Scalar scalar_for(Type type, double value) {
 }
 
 Vector::Vector(const Call& call) : call(call) {
+    if (auto& timer = Core::current()->timer) timer->start_high_level_call(call);
     mask_register() = {};
     end_step();
 }

@@ -78,7 +78,8 @@ def defines_for(project: Project, combination: Combination) -> tuple[str, ...]:
 @lru_cache(1024)
 def build(project: Project, entry: Path, defines: Sequence[str], key: int, struct: str | None) -> Built:
     source = Source(entry, tuple(defines), (), project.target.architecture)
-    options = Options(Tiling(struct) if struct else None, key, auto_sync=project.kernel_options.auto_sync)
+    auto_sync, vf_fusion = project.kernel_options.auto_sync, project.kernel_options.vf_fusion
+    options = Options(Tiling(struct) if struct else None, key, auto_sync=auto_sync, vf_fusion=vf_fusion)
     program = Program(source, options)
     signature, arguments = _entry_function(project, program), tuple[str, ...]()
     if signature.template:
@@ -120,5 +121,9 @@ def _digest_of_code(kernel: Kernel) -> str:
         return builds.cached("code-digests", library.stem, extract)
 
     return builds.digest(
-        kernel.kind, kernel.auto_sync, code_of(kernel.library), code_of(kernel.cube_library or kernel.library)
+        kernel.kind,
+        kernel.auto_sync,
+        kernel.vf_fusion,
+        code_of(kernel.library),
+        code_of(kernel.cube_library or kernel.library),
     )

@@ -22,6 +22,7 @@ class KernelOptions(NamedTuple):
     auto_sync: bool
     defines: tuple[str, ...]
     files: tuple[Path, ...]  # that were looked at
+    vf_fusion: bool = False
 
 
 def kernel_options(checkout: Checkout, definition: Definition) -> KernelOptions:
@@ -37,7 +38,8 @@ def kernel_options(checkout: Checkout, definition: Definition) -> KernelOptions:
     shared = [path for parent in inside if (path := parent / "cmake" / "func.cmake").is_file()]
     defines += [_AHEAD_OF_TIME] * any(f"-D{_AHEAD_OF_TIME}" in cxx.read(path) for path in shared)
     auto_sync = not switches or switches[-1].lower() not in ("off", "false")
-    return KernelOptions(auto_sync, tuple(dict.fromkeys(defines)), (*lists, table, *shared))
+    vf_fusion = re.findall(r"cce-simd-vf-fusion=(\w+)", text)[-1:] == ["true"]
+    return KernelOptions(auto_sync, tuple(dict.fromkeys(defines)), (*lists, table, *shared), vf_fusion)
 
 
 def _in_cmake(text: str, operator_type: str, target: Target) -> Iterator[str]:

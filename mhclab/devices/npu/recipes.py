@@ -44,6 +44,8 @@ def kernel_library(toolkit: Toolkit, soc_name: str, arch: int, kernel: Kernel, u
     what = f"build the kernel for {soc_name} with CANN {toolkit.version}"
     includes = [str(folder.resolve()) for folder in (*kernel.includes, kernel.source.parent)]
     options = [] if kernel.auto_sync else ["--cce-auto-sync=off"]
+    if arch == ASCEND_950.number:
+        options.append(f"--cce-simd-vf-fusion={str(kernel.vf_fusion).lower()}")
     key = builds.digest(toolkit, soc_name, unit, kernel.digest, definitions, options, includes, own_digest())
     name = f"mhclab_{key}"
 

@@ -69,6 +69,7 @@ def main(libraries):
     parser.add_argument("-std", choices=["c++17"])
     parser.add_argument("--npu-arch", choices=ARCHITECTURES)
     parser.add_argument("--cce-auto-sync", choices=["on", "off"])
+    parser.add_argument("--cce-simd-vf-fusion", choices=["true", "false"])
     for flag in ("-shared", "-fPIC", "--stub"):
         parser.add_argument(flag, action="store_true")
     given = parser.parse_args()
