@@ -2,50 +2,9 @@
 // It is used only for a project whose checkout does not have these headers.
 #pragma once
 
+#include "template_base.h"
+
 namespace mhclab::host::common {
-
-struct AiCoreParams {
-    uint64_t ubSize = 0, blockDim = 0, numBlocks = 0, aicNum = 0, l1Size = 0, l0aSize = 0, l0bSize = 0, l0cSize = 0;
-};
-
-// One way to tile an operator. GRAPH_PARAM_INVALID passes the shape on to the next.
-class TilingBaseClass {
-  public:
-    explicit TilingBaseClass(gert::TilingContext* context) : context_(context) {}
-    virtual ~TilingBaseClass() = default;
-    virtual void Reset(gert::TilingContext* context) { context_ = context; }
-    ge::graphStatus DoTiling() {
-        using Self = TilingBaseClass;
-        for (auto step : {&Self::GetShapeAttrsInfo, &Self::GetPlatformInfo, &Self::require_capable, &Self::DoOpTiling,
-                          &Self::DoLibApiTiling, &Self::GetWorkspaceSize, &Self::PostTiling})
-            if (const ge::graphStatus status = (this->*step)()) return status;
-        return context_->SetTilingKey(GetTilingKey());
-    }
-
-  protected:
-    virtual ge::graphStatus GetShapeAttrsInfo() = 0;
-    virtual ge::graphStatus GetPlatformInfo() = 0;
-    virtual bool IsCapable() = 0;
-    virtual ge::graphStatus DoOpTiling() = 0;
-    virtual ge::graphStatus DoLibApiTiling() = 0;
-    virtual ge::graphStatus GetWorkspaceSize() = 0;
-    virtual ge::graphStatus PostTiling() = 0;
-    virtual uint64_t GetTilingKey() const = 0;
-    virtual void DumpTilingInfo() {}
-    static uint32_t CalcTschBlockDim(uint32_t slices, uint32_t cube_cores, uint32_t vector_cores) {
-        return cube_cores && vector_cores >= cube_cores ? Ops::Base::CeilDiv(slices, vector_cores / cube_cores)
-                                                        : slices;
-    }
-
-    gert::TilingContext* context_;
-    std::unique_ptr<platform_ascendc::PlatformAscendC> ascendcPlatform_;
-    uint32_t blockDim_ = 0;
-    uint64_t workspaceSize_ = 0, tilingKey_ = 0;
-    AiCoreParams aicoreParams_;
-
-  private:
-    ge::graphStatus require_capable() { return IsCapable() ? ge::GRAPH_SUCCESS : ge::GRAPH_PARAM_INVALID; }
-};
 
 // Each operator's templates, which are tried from the lowest priority number up.
 class TilingRegistry {
@@ -93,15 +52,6 @@ class TilingRegistry {
 
 using TilingRegistryNew = TilingRegistry;
 using TilingRegistryArch = TilingRegistry;
-
-inline bool IsRegbaseSocVersion(const gert::KernelContext* context) {
-    return platform_ascendc::PlatformAscendC(context->node->platform).GetCurNpuArch() == NpuArch::DAV_3510;
-}
-
-inline const gert::Shape& EnsureNotScalar(const gert::Shape& shape) {
-    static const gert::Shape one_element = {1};
-    return shape.IsScalar() ? one_element : shape;
-}
 
 // A key of 10^19 plus one decimal digit for each argument, the first being the lowest.
 template <class... Digits>

@@ -26,7 +26,7 @@
 
 #include "definition.h"
 #include "graph_building.h"
-#include "library.h"
+#include "library_950.h"
 #include "log.h"
 #include "matmul.h"
 #include "secure.h"

@@ -36,6 +36,9 @@ class EitherTiling {
     void* place;
 };
 
+// The vendor's sizes differ for the calls that the 950 does in registers.
+inline bool on_950() { return platform().number("version", "NpuArch") == uint32_t(NpuArch::DAV_3510); }
+
 inline void report(sizes::Range range, uint32_t& most, uint32_t& least) { most = range.most, least = range.least; }
 
 // Logs an error unless the shape has this many axes, or more, and no empty one.

@@ -2,7 +2,46 @@
 
 #include <algorithm>
 
+#include <algorithm>
+
+#include "../numbers.h"
 #include "log.h"
+
+namespace mhclab::host {
+
+uint16_t half_bits(float value) { return HalfFormat::narrow(value); }
+float half_value(uint16_t bits) { return HalfFormat::widen(bits); }
+
+bool read_integers(const gert::Tensor* tensor, std::vector<int64_t>& values) {
+    const auto take = [&](const auto* data) {
+        if (data) values.assign(data, data + tensor->GetShapeSize());
+        return data || !tensor->GetShapeSize();
+    };
+    const ge::DataType type = tensor ? tensor->GetDataType() : ge::DT_UNDEFINED;
+    if (type == ge::DT_INT32) return take(tensor->GetData<int32_t>());
+    if (type == ge::DT_UINT32) return take(tensor->GetData<uint32_t>());
+    return (type == ge::DT_INT64 || type == ge::DT_UINT64) && take(tensor->GetData<int64_t>());
+}
+
+ge::graphStatus reduce_shape(const gert::Shape& shape, std::vector<int64_t> axes, bool keeps_axes,
+                             gert::Shape& result) {
+    const int64_t rank = shape.GetDimNum(), reach = std::max<int64_t>(rank, 1);
+    for (int64_t& axis : axes) {
+        if (axis < -reach || axis >= reach) {
+            MHCLAB_LOG_ERROR("%s has no axis %lld", Ops::Base::ToString(shape).c_str(), (long long)axis);
+            return ge::GRAPH_FAILED;
+        }
+        if (axis < 0) axis += reach;
+    }
+    gert::Shape reduced;
+    for (int64_t axis = 0; axis < rank; ++axis) {
+        const bool is_reduced = std::count(axes.begin(), axes.end(), axis);
+        if (keeps_axes || !is_reduced) reduced.AppendDim(is_reduced ? 1 : shape.GetDim(axis));
+    }
+    return result = reduced, ge::GRAPH_SUCCESS;
+}
+
+}  // namespace mhclab::host
 
 namespace Ops::Base {
 namespace {

@@ -5,6 +5,15 @@
 
 #include "context.h"
 
+namespace mhclab::host {
+uint16_t half_bits(float value);
+float half_value(uint16_t bits);
+
+// False unless the tensor holds integers that the host can read.
+bool read_integers(const gert::Tensor*, std::vector<int64_t>& values);
+ge::graphStatus reduce_shape(const gert::Shape&, std::vector<int64_t> axes, bool keeps_axes, gert::Shape& result);
+}  // namespace mhclab::host
+
 namespace Ops::Base {
 
 // Dividing by 0 gives the dividend, and aligning to 0 gives 0.
@@ -82,6 +91,36 @@ ge::graphStatus SetUnknownShape(int64_t rank, gert::Shape& shape);
 bool BroadcastShape(const gert::Shape* left, const gert::Shape* right, gert::Shape* result);
 ge::graphStatus InferShape4Elewise(gert::InferShapeContext* context);
 ge::graphStatus InferShape4Broadcast(gert::InferShapeContext* context, size_t inputs = 2);
+inline bool IsSameElewiseShape(const gert::Shape& left, const gert::Shape& right) {
+    return left == right || (left.GetShapeSize() == 1 && right.GetShapeSize() == 1);
+}
+
+template <class T>
+ge::graphStatus ReduceDimsWithKeepDims(const gert::Shape* shape, const T* axes, int32_t count, gert::Shape* result) {
+    return mhclab::host::reduce_shape(*shape, {axes, axes + count}, true, *result);
+}
+
+template <class T>
+ge::graphStatus ReduceDimsWithoutKeepDims(const gert::Shape* shape, const T* axes, int32_t count, gert::Shape* result) {
+    return mhclab::host::reduce_shape(*shape, {axes, axes + count}, false, *result);
+}
+
+// The first value of an input.
+template <class Context, class T>
+bool GetConstInt(Context* context, int64_t input, T& value) {
+    std::vector<int64_t> values;
+    if (!mhclab::host::read_integers(context->GetInputTensor(input), values) || values.empty()) return false;
+    return value = static_cast<T>(values[0]), true;
+}
+
+template <class Context>
+bool GetConstIntToShape(Context* context, int64_t input, gert::Shape& shape) {
+    std::vector<int64_t> values;
+    if (!mhclab::host::read_integers(context->GetInputTensor(input), values)) return false;
+    shape.SetScalar();
+    for (int64_t value : values) shape.AppendDim(value);
+    return shape.GetDimNum() == values.size();
+}
 
 std::string ToString(const gert::Shape& shape);
 std::string ToString(const std::vector<int64_t>& sizes);

@@ -31,8 +31,15 @@ _INCLUDED_ONLY_WHEN_NAMED = {
     "graph/operator_reg.h": "prototype.h",
     "nlohmann/json.hpp": "json.h",
 }
-# What the operator repositories keep in common/, for a project that was copied out of one.
-_COMMON = re.compile(r"(.*/)?(tiling_(base|templates_registry|util|key)|error_(util|log)|ops_(err|error|log))\.h")
+# mhclab's stand for these only where the checkout has none: what the operator repositories keep in common/, and
+# parts of CANN's operator base library.
+_IF_MISSING = {
+    r"tiling_(base|templates_registry|util|key)\.h|error_(util|log)\.h|ops_(err|error|log)\.h": "common.h",
+    r"tiling_base_class\.h": "base_class.h",
+    r"tiling_base_util\.h": "base_helpers.h",
+    r"util/fp16\.h": "base_half.h",
+    r"load_store_utils\.h": "base_registers.h",
+}
 
 
 def is_known_header(name: str) -> bool:
@@ -105,7 +112,8 @@ class Checkout:
         found = self._nearest(name, includer, self._own) if quoted or not is_systems else None
         if found is None and not is_systems:
             found = self._nearest(name, includer, self._all)
-        return INTERFACE / "common.h" if found is None and _COMMON.fullmatch(name) else found
+        ours = (INTERFACE / file for pattern, file in _IF_MISSING.items() if re.fullmatch(f"(.*/)?({pattern})", name))
+        return found or next(ours, None)
 
     def _nearest(self, name: str, includer: Path, index: dict[str, list[str]]) -> Path | None:
         *folders, file = (part for part in name.split("/") if part not in ("", ".", ".."))

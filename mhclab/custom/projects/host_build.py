@@ -31,6 +31,7 @@ LINK_FLAGS = ("-no-pie", "-pthread", "-Wl,--gc-sections,--no-demangle,--allow-mu
 LACKING = "mhclab_lacking.cpp"
 # CANN's cache of tilings needs no preparing here, and its bank of tuned tilings holds nothing.
 _STAND_INS = {"TilingPrepareForOpCache": "return 1", "QueryBank": "return -1"}
+_OF_ATVOSS = re.compile(r"Ops::Base|Elewise|EleBase|Broadcast|ReduceOp|DAG|Dag|Placeholder")
 _UNDEFINED = re.compile(r"undefined (?:reference to [`']|symbol: )([\w.$]+)")
 
 
@@ -57,7 +58,7 @@ def compiler() -> list[str]:
 
 @cache
 def _interface_digest(*command: str) -> str:
-    shared_with_kernels = sorted((INTERFACE.parent / "library").rglob("*.h"))
+    shared_with_kernels = [INTERFACE.parent / "numbers.h", *sorted((INTERFACE.parent / "library").rglob("*.h"))]
     installed = Path(shutil.which(command[0]) or "").stat().st_mtime
     return builds.digest(
         command, installed, FLAGS, *sorted(filter(Path.is_file, INTERFACE.rglob("*"))), *shared_with_kernels
@@ -133,7 +134,9 @@ def compile_source(files: Files, source: Path, edits: Edits, defines: Sequence[s
             return _compile(files.copy(source, edits, folder), folder / "source.o", *options)
         except builds.BuildError as error:
             message = re.sub(r" \(docs/ascendc-api[^)]*\)", "", digest_errors(source, str(error)))
-            if missing := [name for name in absent if not is_known_header(name)]:
+            if any("atvoss/" in name for name in absent) and _OF_ATVOSS.search(str(error)):
+                message += "\nThis file uses atvoss, the templates of CANN's operator base library, which mhclab lacks"
+            elif missing := [name for name in absent if not is_known_header(name)]:
                 message += f"\nThese headers were not found, and read as empty: {', '.join(missing)}. See includes="
             raise Refused(message, str(error)) from None
 

@@ -10,6 +10,7 @@ from mhclab.custom.diagnostics import CompileError
 from mhclab.custom.projects import host_build
 from mhclab.custom.projects.checkout import SOURCE_SUFFIXES, Checkout, code_files, operator_folder
 from mhclab.custom.projects.files import Files
+from mhclab.custom.projects.targets import A2
 
 MOST_SOURCES = 200
 _NOT_HOST_CODE = re.compile(
@@ -56,7 +57,12 @@ class HostSources:
         return any(path in self.objects for path in new)
 
     def _is_for_later_chips(self, source: Path) -> bool:
-        """Whether it is one tiling template among others, built on ATVOSS, which A2 does not have."""
+        """Whether it is one tiling template among others, built on ATVOSS, which A2 does not have.
+
+        On the 950 such a template has its turn, so without it a shape would silently go to the next one.
+        """
+        if self.checkout.target != A2 and re.search(_REGISTERS, self.files[source].text):
+            return False
         absent = (name for path in self.files.closure([source]) for name in self.files[path].absent)
         return "IMPL_OP_OPTILING" not in self.files[source].text and any("atvoss/" in name for name in absent)
 
