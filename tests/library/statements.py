@@ -11,7 +11,7 @@ import numpy as np
 import mhclab
 
 DTYPES = {"half": np.float16, "float": np.float32, "bfloat16_t": ml_dtypes.bfloat16, "bool": np.bool_}
-DTYPES |= {"int4b_t": np.uint8} | {f"{u}int{bits}_t": f"{u}int{bits}" for u in ("", "u") for bits in (8, 16, 32, 64)}
+DTYPES |= {"int4b_t": np.uint8, "fp8_e4m3fn_t": np.uint8} | {f"{u}int{bits}_t": f"{u}int{bits}" for u in ("", "u") for bits in (8, 16, 32, 64)}
 REAL = ("half", "float")
 MOST_TENSORS, NUMBERS = 12, 10
 
@@ -49,8 +49,8 @@ def assert_close(found, expected, rtol=None, atol=0.0):
 
 
 class Statements:
-    def __init__(self, preamble=""):
-        self.preamble, self.cases = preamble, []
+    def __init__(self, preamble="", chip=None):
+        self.preamble, self.chip, self.cases = preamble, chip, []
 
     def add(self, tensors, statement):
         """`tensors` is like "half y x; int32_t index". The statement also sees `tmp`, the numbers `n` and `f`."""
@@ -71,7 +71,7 @@ class Statements:
             "Tensors t(memory, given); auto tmp = t.all[kMostTensors - 1]; auto n = given.n; auto f = given.f;\n"
             "switch (given.statement) {\n" + "\n".join(self.cases) + "\n}\nt.Store();\n}\n"
         )
-        return mhclab.compile_kernel(source, includes=Path(__file__).parent, auto_sync=False).run
+        return mhclab.compile_kernel(source, includes=Path(__file__).parent, auto_sync=False, chip=self.chip).run
 
     def _run(self, number, types, tmp=0, n=(), f=(), spoils=(), device="cpu", **given):
         """A tensor is given as an array, or as its shape if it is only written. Returns all of them afterwards.

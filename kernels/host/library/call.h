@@ -6,6 +6,8 @@
 
 namespace mhclab::library {
 
+constexpr bool kOn950 = kCompiledFor.number == kAscend950.number;  // for the headers: the .cpp files are built once
+
 // A tensor in UB, seen as rows.
 struct Tensor {
     Tensor() = default;
@@ -71,6 +73,16 @@ struct Temporary {
 #define MHCLAB_TENSOR(T) const ::AscendC::LocalTensor<T>&
 #define MHCLAB_LIBRARY_TAKES(Name, T, ...) \
     static_assert(::mhclab::one_of<T, __VA_ARGS__>, #Name " takes only " #__VA_ARGS__)
+// The first list, in brackets, is Atlas A2's. The 950 also takes the other types.
+#if __NPU_ARCH__ == 3510
+#define MHCLAB_950_ALSO_TAKES(Name, T, both, ...) MHCLAB_TAKES_EACH(Name, T, MHCLAB_EACH both, __VA_ARGS__)
+#else
+#define MHCLAB_950_ALSO_TAKES(Name, T, both, ...) MHCLAB_TAKES_EACH(Name, T, MHCLAB_EACH both)
+#endif
+#define MHCLAB_TAKES_EACH(...) MHCLAB_LIBRARY_TAKES(__VA_ARGS__)
+#define MHCLAB_SHORT_INTEGERS int8_t, uint8_t, int16_t, uint16_t
+#define MHCLAB_LONG_INTEGERS int32_t, uint32_t, int64_t, uint64_t
+#define MHCLAB_NUMBERS MHCLAB_SHORT_INTEGERS, MHCLAB_LONG_INTEGERS, half, bfloat16_t, float
 
 // A call that does nothing on a cube core, as the vendor's. The lists go in brackets, and the body sees `call`.
 #define MHCLAB_CALL(Name, types, parameters, ...)    \

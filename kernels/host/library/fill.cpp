@@ -2,6 +2,7 @@
 
 #include "../selections.h"
 #include "../settings.h"
+#include "fused.h"
 #include "sizes.h"
 #include "vector.h"
 
@@ -68,6 +69,31 @@ void broadcast(const Call& call, const Tensor& target, const Tensor& source, Sha
     v.over(given).copy(source_halves, source);
     broadcast_wide(v, target_halves, source_halves, from, scratch);
     v.over(wanted).copy(target, target_halves);
+}
+
+void broadcast(const Call& call, const Tensor& target, const Tensor& source, int axes, const uint32_t* to,
+               const uint32_t* from) {
+    require_range(call, "the rank", axes, 1, kMostAxes);
+    int64_t wanted = 1, given = 1, strides[kMostAxes], position[kMostAxes] = {};
+    for (int axis = axes; axis--;) {
+        if (from[axis] != 1 && from[axis] != to[axis])
+            fail(call, "axis %d has %u elements, which cannot be broadcast to %u", axis, from[axis], to[axis]);
+        strides[axis] = from[axis] == 1 ? 0 : given;
+        wanted *= to[axis], given *= from[axis];
+        require_range(call, "the target's size", wanted, 0, INT32_MAX);
+    }
+    if (!wanted) return;
+    Fused step(call);
+    const Elements values = step.read(source, given), results = step.write(target, wanted);
+    if (!step.time(wanted, 2)) return;
+    for (int64_t index = 0, at = 0; index < wanted; ++index) {
+        results.copy(index, values, at);
+        for (int axis = axes; axis--; position[axis] = 0) {
+            at += strides[axis];
+            if (++position[axis] < to[axis]) break;
+            at -= strides[axis] * to[axis];
+        }
+    }
 }
 
 void arange(const Call& call, const Tensor& target, double first, double difference, int64_t count) {

@@ -78,7 +78,7 @@ void welford_update(const Call& call, const Moments& target, const Moments& old,
 
 // Each running mean has a weight: how many elements went into it.
 void welford_finalise(const Call& call, const Moments& target, const Moments& source, const Tensor& counts,
-                      const AscendC::WelfordFinalizePara& p, const Temporary& tmp) {
+                      const AscendC::WelfordFinalizePara& p, bool corrects, const Temporary& tmp) {
     const sizes::Range size = sizes::welford_finalise(p.abLength);
     Scratch scratch(call, tmp, size.least, size.most);
     const Vector all = Vector(call).over(p.abLength), one = all.over(1);
@@ -113,7 +113,7 @@ void welford_finalise(const Call& call, const Moments& target, const Moments& so
         v.add(terms, terms, source.variance[v.column]);
         add_terms_to(v, target.variance);
     }
-    one.mul(target.variance, target.variance, p.rRec);
+    one.mul(target.variance, target.variance, corrects ? p.rRecWithCorrection : p.rRec);
 }
 
 }  // namespace mhclab::library

@@ -2,7 +2,7 @@
 // Names: RmsNorm LayerNorm DeepNorm GroupNorm BatchNorm Normalize LayerNormGrad LayerNormGradBeta
 // Names: WelfordUpdate WelfordFinalize LayerNormConfig LayerNormPara LNCFG_NORM LayerNormGradShapeInfo
 // Names: NormalizeConfig NormalizePara NLCFG_NORM NLCFG_NOBETA NLCFG_NOGAMMA NLCFG_NOOPT ReducePattern
-// Names: WelfordUpdateConfig WelfordUpdateParam WelfordFinalizePara
+// Names: WelfordUpdateConfig WelfordUpdateParam WelfordFinalizePara WelfordFinalizeConfig
 #pragma once
 
 #include "../selections.h"
@@ -45,7 +45,12 @@ struct WelfordUpdateParam {
 struct WelfordFinalizePara {
     uint32_t rnLength, abLength, headCount, headCountLength, tailCount, tailCountLength;
     float abRec, rRec;
+    float rRecWithCorrection;  // the 950's
 };
+struct WelfordFinalizeConfig {
+    bool isCorrection = false;
+};
+inline constexpr WelfordFinalizeConfig WFFINALIZE_DEFAULT_CFG;
 
 }  // namespace AscendC
 
@@ -88,7 +93,7 @@ struct Moments {
 void welford_update(const Call&, const Moments& target, const Moments& old, const Tensor& source,
                     const AscendC::WelfordUpdateParam&, bool keeps_rest, const Temporary&);
 void welford_finalise(const Call&, const Moments& target, const Moments& source, const Tensor& counts,
-                      const AscendC::WelfordFinalizePara&, const Temporary&);
+                      const AscendC::WelfordFinalizePara&, bool corrects, const Temporary&);
 
 }  // namespace mhclab::library
 
@@ -99,6 +104,9 @@ namespace AscendC {
 #define MHCLAB_BODY(Name)            \
     using namespace mhclab::library; \
     MHCLAB_LIBRARY_TAKES(Name, T, half, float)
+#define MHCLAB_WIDER_BODY(Name)      \
+    using namespace mhclab::library; \
+    MHCLAB_950_ALSO_TAKES(Name, T, (half, float), bfloat16_t)
 #define MHCLAB_EPSILON mhclab::Exactly<T> epsilon
 #define MHCLAB_TENSORS \
     (MHCLAB_T(target), MHCLAB_T(mean), MHCLAB_T(variance), MHCLAB_T(source), MHCLAB_T(gamma), MHCLAB_T(beta))
@@ -118,7 +126,7 @@ MHCLAB_CALL_WITH_TMP(LayerNorm,
                      (class U, class T, bool isReuseSource = false, const LayerNormConfig& config = LNCFG_NORM),
                      (MHCLAB_T(target), MHCLAB_F(mean), MHCLAB_F(rstd), MHCLAB_T(source), MHCLAB_TENSOR(U) gamma,
                       MHCLAB_TENSOR(U) beta, float epsilon),
-                     (, const LayerNormPara& p, const LayerNormSeparateTiling&), MHCLAB_BODY(LayerNorm);
+                     (, const LayerNormPara& p, const LayerNormSeparateTiling&), MHCLAB_WIDER_BODY(LayerNorm);
                      mhclab::warn_if_scratch_is_taken(call); const Tensor spread = unless(config.isOnlyOutput, rstd);
                      layer_norm(call,
                                 {target, source, unless(config.isNoGamma, gamma), unless(config.isNoBeta, beta),
@@ -146,7 +154,7 @@ MHCLAB_CALL_WITH_TMP(Normalize,
                      (class U, class T, bool isReuseSource = false, const NormalizeConfig& config = NLCFG_NORM),
                      (MHCLAB_T(target), MHCLAB_F(rstd), MHCLAB_F(mean), MHCLAB_F(variance), MHCLAB_T(source),
                       MHCLAB_TENSOR(U) gamma, MHCLAB_TENSOR(U) beta),
-                     (, float epsilon, const NormalizePara& p), MHCLAB_BODY(Normalize);
+                     (, float epsilon, const NormalizePara& p), MHCLAB_WIDER_BODY(Normalize);
                      normalise(call,
                                {target, source, unless(config.isNoGamma, gamma), unless(config.isNoBeta, beta), epsilon,
                                 mean, variance, rstd},
@@ -170,13 +178,17 @@ MHCLAB_CALL_WITH_TMP(LayerNormGradBeta, (class T, bool isReuseSource = false),
 MHCLAB_CALL_WITH_TMP(WelfordUpdate,
                      (class T, class U = float, bool isReuseSource = false,
                       const WelfordUpdateConfig& config = WFUPDATE_DEFAULT_CFG),
-                     (MHCLAB_MOMENTS, MHCLAB_T(source)), (, const WelfordUpdateParam& p), MHCLAB_BODY(WelfordUpdate);
+                     (MHCLAB_MOMENTS, MHCLAB_T(source)), (, const WelfordUpdateParam& p),
+                     MHCLAB_WIDER_BODY(WelfordUpdate);
                      welford_update(call, {mean, variance}, {old_mean, old_variance}, source, p, config.isInplace, tmp))
 
-#define MHCLAB_FINALIZE(parameters, counts)                                                          \
-    MHCLAB_CALL_WITH_TMP(                                                                            \
-        WelfordFinalize, (bool isReuseSource = false), parameters, (, const WelfordFinalizePara& p), \
-        mhclab::library::welford_finalise(call, {mean, variance}, {old_mean, old_variance}, counts, p, tmp))
+#define MHCLAB_FINALIZE(parameters, counts)                                                                          \
+    MHCLAB_CALL_WITH_TMP(                                                                                            \
+        WelfordFinalize, (bool isReuseSource = false, const WelfordFinalizeConfig& config = WFFINALIZE_DEFAULT_CFG), \
+        parameters, (, const WelfordFinalizePara& p),                                                                \
+        static_assert(mhclab::library::kOn950 || !config.isCorrection, "Atlas A2 has no isCorrection");              \
+        mhclab::library::welford_finalise(call, {mean, variance}, {old_mean, old_variance}, counts, p,               \
+                                          config.isCorrection, tmp))
 MHCLAB_FINALIZE((MHCLAB_MOMENTS), {})
 MHCLAB_FINALIZE((MHCLAB_MOMENTS, MHCLAB_TENSOR(int32_t) counts), counts)
 
@@ -185,6 +197,7 @@ MHCLAB_FINALIZE((MHCLAB_MOMENTS, MHCLAB_TENSOR(int32_t) counts), counts)
 #undef MHCLAB_OPERANDS
 #undef MHCLAB_TENSORS
 #undef MHCLAB_EPSILON
+#undef MHCLAB_WIDER_BODY
 #undef MHCLAB_BODY
 #undef MHCLAB_F
 #undef MHCLAB_T

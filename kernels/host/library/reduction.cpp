@@ -1,5 +1,8 @@
 #include "reduction.h"
 
+#include <cmath>
+
+#include "fused.h"
 #include "vector.h"
 
 namespace mhclab::library {
@@ -117,6 +120,32 @@ void reduce_by_pattern(const Call& call, Reduction kind, bool along_rows, const 
     }
     if (kind == Reduction::Mean)
         v.over(along_rows ? rows : columns).mul(target, target, 1.0 / (along_rows ? columns : rows));
+}
+
+void reduce_in_registers(const Call& call, Reduction kind, bool along_rows, const Tensor& target, const Tensor& source,
+                         const uint32_t* shape, bool padded) {
+    const int64_t rows = shape[0], columns = shape[1], pitch = padded ? round_up(columns, source.per_block()) : columns;
+    if (!rows || !columns) return;
+    const int64_t kept = along_rows ? rows : columns, reduced = along_rows ? columns : rows;
+    const Op op = op_of(kind);
+    Fused step(call);
+    const Elements values = step.read(source, (rows - 1) * pitch + columns), results = step.write(target, kept);
+    if (!step.time(rows * (along_rows ? round_up(columns, source.per_repeat()) : columns), 2)) return;
+    for (int64_t index = 0; index < kept; ++index) {
+        const int64_t first = along_rows ? index * pitch : index;
+        Element total = values[first];
+        for (int64_t next = 1; next < reduced; ++next) {
+            const auto [value, tag] = values[first + next * (along_rows ? 1 : pitch)];
+            const bool replaces = std::isnan(value) || (op == Op::Max ? value > total.value : value < total.value);
+            total.value = op == Op::Add   ? sum_of(total.value, value, source.type)
+                          : op == Op::Mul ? total.value * value
+                          : replaces      ? value
+                                          : total.value;
+            total.tag = std::max(total.tag, tag);
+        }
+        if (kind == Reduction::Mean) total.value /= reduced;
+        results.set(index, total);
+    }
 }
 
 void sum(const Call& call, const Tensor& target, const Matrix& source, const Temporary& tmp) {

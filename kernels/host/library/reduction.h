@@ -46,6 +46,9 @@ struct Matrix {
 
 void reduce_by_pattern(const Call&, sizes::Reduction, bool along_rows, const Tensor& target, const Tensor& source,
                        const uint32_t* shape, bool reuse, const Temporary&);
+// The 950's, for any type, and for rows with or without padding.
+void reduce_in_registers(const Call&, sizes::Reduction, bool along_rows, const Tensor& target, const Tensor& source,
+                         const uint32_t* shape, bool padded);
 void sum(const Call&, const Tensor& target, const Matrix& source, const Temporary&);
 void mean(const Call&, const Tensor& target, const Matrix& source, Type sum_type, const Temporary&);
 void reduce_xor_sum(const Call&, const Tensor& target, const Tensor& first, const Tensor& second, int64_t count,
@@ -59,22 +62,24 @@ namespace AscendC {
 
 #define MHCLAB_TENSORS (MHCLAB_TENSOR(T) target, MHCLAB_TENSOR(T) source)
 
-// Rows are padded to 32 bytes whatever srcInnerPad says, as on Atlas A2.
-#define MHCLAB_BY_PATTERN(Name, kind, ...)                                                                        \
-    MHCLAB_CALL_WITH_TMP(Name, (class T, class pattern, bool isReuseSource = false), MHCLAB_TENSORS,              \
-                         (, const uint32_t shape[], bool /* srcInnerPad */),                                      \
-                         MHCLAB_LIBRARY_TAKES(Name, T, __VA_ARGS__);                                              \
-                         MHCLAB_LIBRARY_TAKES(Name, pattern, Pattern::Reduce::AR, Pattern::Reduce::RA);           \
-                         mhclab::library::reduce_by_pattern(call, mhclab::sizes::Reduction::kind,                 \
-                                                            mhclab::one_of<pattern, Pattern::Reduce::AR>, target, \
-                                                            source, shape, isReuseSource, tmp))
-MHCLAB_BY_PATTERN(ReduceSum, Sum, float)
-MHCLAB_BY_PATTERN(ReduceMean, Mean, float)
-MHCLAB_BY_PATTERN(ReduceProd, Product, float)
-MHCLAB_BY_PATTERN(ReduceMax, Max, half, float)
-MHCLAB_BY_PATTERN(ReduceMin, Min, half, float)
-MHCLAB_BY_PATTERN(ReduceAny, Any, uint8_t, float)
-MHCLAB_BY_PATTERN(ReduceAll, All, uint8_t, float)
+// On Atlas A2 rows are padded to 32 bytes whatever srcInnerPad says. `both` lists that chip's types.
+#define MHCLAB_BY_PATTERN(Name, kind, both, ...)                                                      \
+    MHCLAB_CALL_WITH_TMP(                                                                             \
+        Name, (class T, class pattern, bool isReuseSource = false), MHCLAB_TENSORS,                   \
+        (, const uint32_t shape[], bool srcInnerPad), using namespace mhclab::library;                \
+        MHCLAB_950_ALSO_TAKES(Name, T, both, __VA_ARGS__);                                            \
+        MHCLAB_LIBRARY_TAKES(Name, pattern, Pattern::Reduce::AR, Pattern::Reduce::RA);                \
+        constexpr auto reduction = mhclab::sizes::Reduction::kind;                                    \
+        constexpr bool along_rows = mhclab::one_of<pattern, Pattern::Reduce::AR>;                     \
+        kOn950 ? reduce_in_registers(call, reduction, along_rows, target, source, shape, srcInnerPad) \
+               : reduce_by_pattern(call, reduction, along_rows, target, source, shape, isReuseSource, tmp))
+MHCLAB_BY_PATTERN(ReduceSum, Sum, (float), MHCLAB_LONG_INTEGERS)
+MHCLAB_BY_PATTERN(ReduceMean, Mean, (float), float)
+MHCLAB_BY_PATTERN(ReduceProd, Product, (float), float)
+MHCLAB_BY_PATTERN(ReduceMax, Max, (half, float), bfloat16_t, MHCLAB_SHORT_INTEGERS, MHCLAB_LONG_INTEGERS)
+MHCLAB_BY_PATTERN(ReduceMin, Min, (half, float), bfloat16_t, MHCLAB_SHORT_INTEGERS, MHCLAB_LONG_INTEGERS)
+MHCLAB_BY_PATTERN(ReduceAny, Any, (uint8_t, float), float)
+MHCLAB_BY_PATTERN(ReduceAll, All, (uint8_t, float), float)
 #undef MHCLAB_BY_PATTERN
 
 MHCLAB_CALL_WITH_TMP(Sum, (class T, int32_t reduceDim = -1, bool isReuseSource = false, bool isBasicBlock = false),

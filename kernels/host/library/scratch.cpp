@@ -1,4 +1,6 @@
 // Views of tensors, temporary buffers, and the checks that high-level calls share.
+#include "../runtime/core.h"
+#include "../runtime/intermediates.h"
 #include "vector.h"
 
 namespace mhclab::library {
@@ -42,10 +44,20 @@ Tensor Tensor::as_nz(int64_t rows) const {
     return groups;
 }
 
+static Local room_for(const Call& call, const Temporary& tmp) {
+    const Core& core = *Core::current();
+    const int64_t own_bytes = intermediate_bytes(core.architecture());
+    const int64_t start = round_down(core.capacity(Memory::UB), kBlockBytes) + kBlockBytes;
+    if (own_bytes) return {start, int32_t(start + own_bytes - kBlockBytes), Memory::UB};
+    return tmp.given ? tmp.at : unused_ub(call);
+}
+
 Scratch::Scratch(const Call& call, const Temporary& tmp, int64_t least_bytes, int64_t most_bytes)
-    : rest(tmp.given ? tmp.at : unused_ub(call)) {
+    : rest(room_for(call, tmp)) {
     rest.end = smaller(rest.end, rest.address + round_up(larger(least_bytes, most_bytes), kBlockBytes));
     if (bytes() >= least_bytes) return;
+    if (intermediate_bytes(Core::current()->architecture()))
+        fail(call, "mhclab's steps need %ld bytes for intermediate values, and have %ld", least_bytes, bytes());
     fail(call, "buffer overflow: it needs a temporary buffer of %ld bytes, and %s %ld", least_bytes,
          tmp.given ? "sharedTmpBuffer has" : "without sharedTmpBuffer takes the UB that the TPipe leaves, which is",
          bytes());

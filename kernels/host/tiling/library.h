@@ -64,21 +64,24 @@ using TensorDataType = ge::DataType;
 
 // clang-format off
 #define MHCLAB_PLAIN_SIZES(X) \
-    X(Acos) X(Acosh) X(Asin) X(Asinh) X(Atan) X(Atanh) X(Axpy) X(Ceil) X(Clamp) X(Cos) X(Cosh) X(Digamma) X(Erf) \
-    X(Erfc) X(Floor) X(Fmod) X(Frac) X(GeGLU) X(Lgamma) X(Log) X(Log2) X(Log10) X(ReGlu) X(Sigmoid) X(Sign) X(Sin) \
+    X(Acos) X(Acosh) X(Asin) X(Asinh) X(Atan) X(Atanh) X(Axpy) X(Ceil) X(Clamp) X(Cos) X(Cosh) X(Erf) \
+    X(Erfc) X(Floor) X(Fmod) X(Frac) X(GeGLU) X(Log) X(Log2) X(Log10) X(ReGlu) X(Sigmoid) X(Sign) X(Sin) \
     X(Sinh) X(Tan) X(Tanh) X(Trunc) X(Xor) X(DropOut)
 #define MHCLAB_PLAIN_FACTORS(X) \
-    X(Acos) X(Acosh) X(Asin) X(Asinh) X(Atan) X(Atanh) X(Ceil) X(Cos) X(Cosh) X(Digamma) X(Erf) X(Erfc) X(Exp) \
+    X(Acos) X(Acosh) X(Asin) X(Asinh) X(Atan) X(Atanh) X(Ceil) X(Cos) X(Cosh) X(Erf) X(Erfc) X(Exp) \
     X(Floor) X(Fmod) X(Frac) X(GeGLU) X(Log) X(Log2) X(Log10) X(Sign) X(Sin) X(Sinh) X(SwiGLU) \
     X(Tan) X(Tanh) X(Trunc) X(Xor)
 // clang-format on
 #define MHCLAB_DECLARE(Name) void Get##Name##MaxMinTmpSize(MHCLAB_SHAPE, uint32_t item, bool reuse, MHCLAB_RANGE_OUT);
 MHCLAB_PLAIN_SIZES(MHCLAB_DECLARE)
+MHCLAB_DECLARE(Digamma)
+MHCLAB_DECLARE(Lgamma)
 #undef MHCLAB_DECLARE
 #define MHCLAB_DECLARE(Name) void Get##Name##TmpBufferFactorSize(uint32_t item, uint32_t& tensors, uint32_t& extra);
 MHCLAB_PLAIN_FACTORS(MHCLAB_DECLARE)
 MHCLAB_DECLARE(Axpy)
 MHCLAB_DECLARE(Clamp)
+MHCLAB_DECLARE(Digamma)
 MHCLAB_DECLARE(Lgamma)
 MHCLAB_DECLARE(Mean)
 #undef MHCLAB_DECLARE

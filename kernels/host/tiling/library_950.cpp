@@ -48,8 +48,8 @@ void GetSortMaxMinTmpSize(const TensorShape& shape, TensorDataType value, Tensor
     const bool makes_indices = config.hasDstIndex && !config.hasSrcIndex;
     const uint32_t copied = reuse ? 0 : item + (config.hasSrcIndex ? ge::GetSizeByDataType(index) : 0);
     const uint32_t for_each = item == 1 ? (makes_indices ? 5 : 7) : 7 + copied + 4 * makes_indices;
-    most = least = config.type == SortType::MERGE_SORT ? 8 * count
-                                                       : for_each * mhclab::sizes::round_up(count, 32) + kBucketBytes;
+    most = least =
+        config.type == SortType::MERGE_SORT ? 8 * count : for_each * mhclab::sizes::round_up(count, 32) + kBucketBytes;
 }
 
 }  // namespace AscendC

@@ -24,12 +24,12 @@ struct SortConfig {
 #define MHCLAB_PLATFORM const platform_ascendc::PlatformAscendC&
 
 // These work in registers alone.
-#define MHCLAB_NEEDS_NO_BUFFER(Name)                                                                        \
-    inline void Get##Name##MaxMinTmpSize(MHCLAB_PLATFORM, MHCLAB_SHAPE, uint32_t, bool, MHCLAB_RANGE_OUT) { \
-        most = least = 0;                                                                                   \
-    }                                                                                                       \
+#define MHCLAB_NEEDS_NO_BUFFER(Name)                                                                            \
+    inline void Get##Name##MaxMinTmpSize(MHCLAB_PLATFORM, MHCLAB_SHAPE, uint32_t, bool, MHCLAB_RANGE_OUT) {     \
+        most = least = 0;                                                                                       \
+    }                                                                                                           \
     inline void Get##Name##TmpBufferFactorSize(MHCLAB_PLATFORM, uint32_t, uint32_t& tensors, uint32_t& extra) { \
-        tensors = extra = 0;                                                                                \
+        tensors = extra = 0;                                                                                    \
     }
 MHCLAB_NEEDS_NO_BUFFER(BitwiseAnd)
 MHCLAB_NEEDS_NO_BUFFER(BitwiseNot)
@@ -50,10 +50,10 @@ MHCLAB_NEEDS_NO_BUFFER(Where)
 
 inline void GetHypotMaxMinTmpSize(MHCLAB_SHAPE, uint32_t, bool, MHCLAB_RANGE_OUT) { most = least = 0; }
 inline void GetHypotTmpBufferFactorSize(uint32_t, uint32_t& tensors, uint32_t& extra) { tensors = extra = 0; }
-inline void GetQuantizeMaxMinTmpSize(MHCLAB_SHAPE, uint32_t, MHCLAB_RANGE_OUT) { most = least = 0; }
-inline void GetQuantizeTmpBufferFactorSize(uint32_t& tensors, uint32_t& extra) { tensors = extra = 0; }
-inline void GetDequantizeMaxMinTmpSize(MHCLAB_SHAPE, uint32_t, MHCLAB_RANGE_OUT) { most = least = 0; }
-inline void GetDequantizeTmpBufferFactorSize(MHCLAB_SHAPE, uint32_t& tensors, uint32_t& extra) { tensors = extra = 0; }
+inline constexpr auto& GetQuantizeMaxMinTmpSize = GetAscendQuantMaxMinTmpSize;
+inline constexpr auto& GetQuantizeTmpBufferFactorSize = GetAscendQuantTmpBufferFactorSize;
+inline constexpr auto& GetDequantizeMaxMinTmpSize = GetAscendDequantMaxMinTmpSize;
+inline constexpr auto& GetDequantizeTmpBufferFactorSize = GetAscendDequantTmpBufferFactorSize;
 inline void GetAntiQuantizeMaxMinTmpSize(MHCLAB_SHAPE, MHCLAB_SHAPE, bool, TensorDataType, TensorDataType,
                                          MHCLAB_RANGE_OUT) {
     most = least = 0;

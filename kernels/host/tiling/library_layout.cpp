@@ -95,6 +95,8 @@ ConfusionTransposeTiling tile_heads(Shape shape, uint32_t bytes, uint32_t item, 
 bool GetTopKMaxMinTmpSize(Platform, int32_t inner, int32_t outer, bool, bool has_indices, TopKMode mode, bool largest,
                           uint32_t, MHCLAB_RANGE_OUT) {
     most = least = sizes::top_k(outer, inner, has_indices, mode == TopKMode::TOPK_NSMALL, largest);
+    if (mhclab::host::on_950())
+        most = least = inner * (mode == TopKMode::TOPK_NSMALL ? outer * (has_indices ? 8 : 12) : has_indices ? 16 : 20);
     return true;
 }
 

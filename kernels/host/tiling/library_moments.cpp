@@ -64,6 +64,8 @@ bool GetBatchNormNDTilingInfo(Shape shape, Shape original, uint32_t bytes, uint3
 
 void GetLayerNormGradMaxMinTmpSize(Shape shape, uint32_t item, bool reuse, MHCLAB_RANGE_OUT) {
     const uint32_t rows = shape.GetDim(0) * shape.GetDim(1), columns = shape.GetDim(2);
+    if (mhclab::host::on_950())
+        return report(sizes::exactly(reuse && item == 4 ? 0 : 8 * round_up(columns, 8)), most, least);
     const uint32_t row_bytes = gradient_copies(item, reuse) * columns * item;
     report({smaller(rows, columns) * row_bytes, larger(rows, columns) * row_bytes}, most, least);
 }
@@ -74,7 +76,8 @@ void GetLayerNormGradNDTilingInfo(Shape shape, uint32_t bytes, uint32_t item, bo
     auto t = with_buffer_and_shape<LayerNormGradTiling>(bytes, shape);
     const uint32_t rows = t.bLength * t.sLength;
     t.nohCalSize = round_up(larger(1, bytes / 4 / gradient_copies(item, reuse) / t.hLength), sizes::per_block(item));
-    const uint32_t size = t.oneCalSize = t.nohCalSize * t.hLength;
+    if (mhclab::host::on_950()) t.nohCalSize = 1;
+    const uint32_t size = t.oneCalSize = mhclab::host::on_950() ? 1 : t.nohCalSize * t.hLength;
     t.loopNum = rows / t.nohCalSize;
     t.nohTailSize = rows % t.nohCalSize;
     t.tailSize = t.nohTailSize * t.hLength;
@@ -122,10 +125,16 @@ void GetLayerNormGradBetaNDTilingInfo(Shape shape, uint32_t bytes, uint32_t item
 }
 
 void GetWelfordUpdateMaxMinTmpSize(Shape shape, uint32_t item, uint32_t, bool reuse, bool, MHCLAB_RANGE_OUT) {
+    if (mhclab::host::on_950()) return report({}, most, least);
     report(sizes::welford_update(shape.GetShapeSize(), item, reuse), most, least);
 }
 
 void GetWelfordFinalizeMaxMinTmpSize(Shape shape, uint32_t, bool, MHCLAB_RANGE_OUT) {
+    if (mhclab::host::on_950()) {
+        const uint32_t count = shape.GetDim(shape.GetDimNum() - 1),
+                       power = count ? 1u << (31 - __builtin_clz(count)) : 0;
+        return report(sizes::exactly(4 * (count + round_up(power / 64, 128))), most, least);
+    }
     report(sizes::welford_finalise(shape.GetDim(0)), most, least);
 }
 

@@ -150,6 +150,7 @@ void GetLayerNormNDTillingInfo(Shape shape, uint32_t bytes, uint32_t item, bool 
 }
 
 void GetNormalizeMaxMinTmpSize(Shape shape, uint32_t gamma_item, uint32_t item, bool, bool, bool, MHCLAB_RANGE_OUT) {
+    if (mhclab::host::on_950()) return report({}, most, least);
     const Rows size = padded_rows(shape, item);
     least = 4 * larger(floats_in_blocks(size.rows), (gamma_item == 4 ? 2 : 4) * size.columns);
     most = 4 * 2 * (floats_in_blocks(size.rows) + 1) * size.columns;
@@ -157,14 +158,32 @@ void GetNormalizeMaxMinTmpSize(Shape shape, uint32_t gamma_item, uint32_t item, 
 
 // It is Normalize, after taking the variances.
 void GetLayerNormMaxMinTmpSize(Shape shape, uint32_t item, bool reuse, bool rstd, bool only_output, MHCLAB_RANGE_OUT) {
+    if (mhclab::host::on_950()) {  // a sum for each register of a row, and the rows' statistics
+        const uint32_t registers = (shape.GetDim(shape.GetDimNum() - 1) + 63) / 64;
+        most = least = 4 * (mhclab::sizes::round_up(registers, 128) + shape.GetDim(0) * (rstd ? 1 : 2));
+        return;
+    }
     GetNormalizeMaxMinTmpSize(shape, item, item, reuse, rstd, only_output, most, least);
     const uint32_t variances = 4 * floats_in_blocks(shape.GetDim(0));
     report({least + variances, most + variances}, most, least);
 }
 
+// The 950 sums a row by halves, from the largest power of two in its length.
+static LayerNormSeparateTiling halving_tiling(uint32_t columns) {
+    LayerNormSeparateTiling t;
+    t.rLength = columns;
+    for (t.oneTmpSize = 6; 2u << t.oneTmpSize <= columns;) ++t.oneTmpSize;
+    t.rHeadLength = 1u << t.oneTmpSize;
+    const float padded = t.rHeadLength << (t.rHeadLength < columns);
+    t.k2Rec = 1 / padded;
+    t.k2RRec = padded / columns;
+    return t;
+}
+
 void GetLayerNormNDTilingInfo(Shape shape, uint32_t bytes, uint32_t item, bool, bool,
                               MHCLAB_TILING_OUT(LayerNormSeparateTiling) out) {
     if (!has_axes(__func__, shape, 2)) return;
+    if (mhclab::host::on_950()) return out.set(halving_tiling(shape.GetDim(shape.GetDimNum() - 1)));
     const Rows size = padded_rows(shape, item);
     const uint32_t variances = floats_in_blocks(size.rows), floats = larger(bytes / 4, variances) - variances;
     const uint32_t pass_rows = smaller(size.rows, floats / size.copies / size.columns);

@@ -3,7 +3,7 @@
 #include "log.h"
 
 namespace sizes = mhclab::sizes;
-using mhclab::host::has_axes, mhclab::host::report;
+using mhclab::host::has_axes, mhclab::host::on_950, mhclab::host::report;
 
 bool mhclab::host::has_axes(const char* function, const ge::Shape& shape, size_t axes) {
     if (shape.GetDimNum() >= axes && shape.GetShapeSize() > 0) return true;
@@ -65,10 +65,24 @@ void GetAxpyTmpBufferFactorSize(uint32_t item, uint32_t& tensors, uint32_t& extr
     tensors = item == 4 ? 1 : 4, extra = 0;
 }
 void GetClampTmpBufferFactorSize(uint32_t, uint32_t& tensors, uint32_t& extra) { tensors = 1, extra = 0; }
+void GetDigammaTmpBufferFactorSize(uint32_t item, uint32_t& tensors, uint32_t& extra) {
+    report_factors(sizes::Digamma(item, false), item, tensors, extra);
+    if (on_950()) tensors = item == 4 ? 0 : 4;
+}
 void GetLgammaTmpBufferFactorSize(uint32_t item, uint32_t& tensors, uint32_t& extra) {
     report_factors(sizes::Lgamma(item, false), 4, tensors, extra);
 }
 void GetMeanTmpBufferFactorSize(uint32_t, uint32_t& tensors, uint32_t& extra) { tensors = 1, extra = 0; }
+
+void GetDigammaMaxMinTmpSize(Shape shape, uint32_t item, bool reuse, MHCLAB_RANGE_OUT) {
+    const uint32_t count = shape.GetShapeSize(), for_950 = item == 2 ? 4 * sizes::larger(2 * count, 256) : 0;
+    report(on_950() ? sizes::exactly(for_950) : sizes::Digamma(item, reuse).range(count), most, least);
+}
+
+void GetLgammaMaxMinTmpSize(Shape shape, uint32_t item, bool reuse, MHCLAB_RANGE_OUT) {
+    const uint32_t count = shape.GetShapeSize();
+    report(on_950() ? sizes::exactly(4 * count) : sizes::Lgamma(item, reuse).range(count), most, least);
+}
 
 bool GetExpMaxMinTmpSize(Shape shape, uint32_t item, bool reuse, MHCLAB_RANGE_OUT) {
     report(sizes::Exp(item, reuse).range(shape.GetShapeSize()), most, least);
@@ -86,12 +100,14 @@ void GetRoundTmpBufferFactorSize(Platform, uint32_t item, uint32_t& tensors, uin
 void GetPowerMaxMinTmpSize(Shape base, Shape exponent, bool integer, uint32_t item, bool, MHCLAB_RANGE_OUT) {
     const auto is_tensor = [](Shape shape) { return shape.GetDimNum() != 1 || shape.GetDim(0) != 1; };
     const sizes::Elementwise size = sizes::Power(item, integer, is_tensor(base) && is_tensor(exponent));
-    report(size.range((is_tensor(base) ? base : exponent).GetShapeSize()), most, least);
+    const uint32_t count = (is_tensor(base) ? base : exponent).GetShapeSize();
+    report(on_950() ? sizes::exactly(integer ? 0 : 12 * count) : size.range(count), most, least);
 }
 
 void GetPowerTmpBufferFactorSize(bool tensor_base, bool tensor_exponent, bool integer, uint32_t item, uint32_t& tensors,
                                  uint32_t& extra) {
     report_factors(sizes::Power(item, integer, tensor_base && tensor_exponent), item, tensors, extra);
+    if (on_950()) tensors = integer ? 0 : 12 / item, extra = 0;
 }
 
 void GetSiluTmpSize(Shape shape, uint32_t item, bool reuse, MHCLAB_RANGE_OUT) {

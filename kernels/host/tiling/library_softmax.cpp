@@ -58,14 +58,16 @@ Range flash_v2_range(const SoftMax& s, bool update, bool basic_block, bool one_v
 
 MHCLAB_DEFINE_ENDS(SoftMax, plain_range(matrix(shape, item)), Shape shape, uint32_t item, bool)
 MHCLAB_DEFINE_ENDS(LogSoftMax, plain_range(matrix(shape, item)), Shape shape, uint32_t item, bool)
-MHCLAB_DEFINE_ENDS(SoftMaxFlash, flash_range(matrix(shape, item), update), Shape shape, uint32_t item,
-                   bool update, bool)
-MHCLAB_DEFINE_ENDS(SoftMaxGrad, grad_range(matrix(shape, item), front), Shape shape, uint32_t item,
-                   bool front, bool)
-MHCLAB_DEFINE_ENDS(SoftMaxFlashV2, flash_v2_range(matrix(shape, item, statistic_item), update, basic_block, one_value_a_row),
-                   Shape shape, uint32_t item, uint32_t statistic_item, bool update, bool basic_block, bool one_value_a_row)
+MHCLAB_DEFINE_ENDS(SoftMaxFlash, flash_range(matrix(shape, item), update), Shape shape, uint32_t item, bool update,
+                   bool)
+MHCLAB_DEFINE_ENDS(SoftMaxGrad, grad_range(matrix(shape, item), front), Shape shape, uint32_t item, bool front, bool)
+MHCLAB_DEFINE_ENDS(SoftMaxFlashV2,
+                   flash_v2_range(matrix(shape, item, statistic_item), update, basic_block, one_value_a_row),
+                   Shape shape, uint32_t item, uint32_t statistic_item, bool update, bool basic_block,
+                   bool one_value_a_row)
 
-void GetSoftMaxFlashV3MaxMinTmpSize(Shape shape, uint32_t item, uint32_t statistic_item, MHCLAB_RANGE_OUT, bool update, bool) {
+void GetSoftMaxFlashV3MaxMinTmpSize(Shape shape, uint32_t item, uint32_t statistic_item, MHCLAB_RANGE_OUT, bool update,
+                                    bool) {
     const SoftMax size = matrix(shape, item, statistic_item);
     const uint32_t floats = size.rows * (64 + size.columns + update * size.block());
     mhclab::host::report(on_950() ? bytes_of(floats, floats) : range(size, &SoftMax::flash_v3_row), most, least);
