@@ -11,7 +11,9 @@ import numpy as np
 import mhclab
 
 DTYPES = {"half": np.float16, "float": np.float32, "bfloat16_t": ml_dtypes.bfloat16, "bool": np.bool_}
-DTYPES |= {"int4b_t": np.uint8, "fp8_e4m3fn_t": np.uint8} | {f"{u}int{bits}_t": f"{u}int{bits}" for u in ("", "u") for bits in (8, 16, 32, 64)}
+DTYPES |= {"int4b_t": np.uint8, "fp8_e4m3fn_t": np.uint8} | {
+    f"{u}int{bits}_t": f"{u}int{bits}" for u in ("", "u") for bits in (8, 16, 32, 64)
+}
 REAL = ("half", "float")
 MOST_TENSORS, NUMBERS = 12, 10
 

@@ -41,7 +41,12 @@ def drawn(kind, shape=COUNT):
 
 
 EXACT = [
-    ("int64_t", "int64_t", "Where(y, x, int64_t(9007199254740993), xc, n[0])", lambda a, b, c: np.where(c, a, 2**53 + 1)),
+    (
+        "int64_t",
+        "int64_t",
+        "Where(y, x, int64_t(9007199254740993), xc, n[0])",
+        lambda a, b, c: np.where(c, a, 2**53 + 1),
+    ),
     ("bfloat16_t", "bfloat16_t", "Where(y, x, x2, xc, n[0])", lambda a, b, c: np.where(c, a, b)),
     ("int8_t", "int8_t", "Clamp(y, x, x2, int8_t(50), n[0])", lambda a, b, _: np.minimum(np.maximum(a, b), 50)),
     ("uint64_t", "uint64_t", "BitwiseAnd(y, x, x2, n[0])", lambda a, b, _: a & b),
@@ -104,13 +109,21 @@ def test_special_values():
 def test_arguments_of_any_size():
     x, divisor = np.float32([1e9, -3e20, 7e37]), np.float32([3, 0.7, 11])
     found = LARGE(sine=3, cosine=3, again=3, rest=3, x=x, x2=divisor, n=[3])
-    assert_close(np.array([found.sine, found.cosine, found.again]), [f(x.astype(float)) for f in (np.sin, np.cos, np.sin)])
+    assert_close(
+        np.array([found.sine, found.cosine, found.again]), [f(x.astype(float)) for f in (np.sin, np.cos, np.sin)]
+    )
     np.testing.assert_array_equal(found.rest, np.fmod(x, divisor))
 
 
 REDUCTIONS = {
     (name, kind, pattern): CALLS.add(f"{kind} y x", f"Reduce{name}<{kind}, Pattern::Reduce::{pattern}>(y, x, n, n[2])")
-    for name, kind in [("Sum", "int64_t"), ("Sum", "float"), ("Max", "int8_t"), ("Min", "bfloat16_t"), ("Mean", "float")]
+    for name, kind in [
+        ("Sum", "int64_t"),
+        ("Sum", "float"),
+        ("Max", "int8_t"),
+        ("Min", "bfloat16_t"),
+        ("Mean", "float"),
+    ]
     for pattern in ("AR", "RA")
 }
 
@@ -187,7 +200,9 @@ def test_philox_gives_the_known_answers():
 QUANTISE = CALLS.add("int8_t y; float x xs xo", "Quantize<kTokens>(y, x, xs, xo, QuantizeParams{3, 32})")
 TO_FP8 = CALLS.add("fp8_e4m3fn_t y; half x", "Quantize<kWhole>(y, x, half(2), half(9), QuantizeParams{3, 32})")
 DEQUANTISE = CALLS.add("float y xs; int32_t x", "Dequantize<kRowGroups>(y, x, xs, xs, DequantizeParams{3, 32, 2})")
-RESTORE = CALLS.add("half y xs xo; int8_t x", "AntiQuantize<kColumnGroups>(y, x, xs, xo, AntiQuantizeParams{3, 64, 32})")
+RESTORE = CALLS.add(
+    "half y xs xo; int8_t x", "AntiQuantize<kColumnGroups>(y, x, xs, xo, AntiQuantizeParams{3, 64, 32})"
+)
 
 
 def test_scaling():

@@ -4,6 +4,8 @@
 #include <cstdarg>
 #include <cstdio>
 
+#include "intermediates.h"
+
 namespace mhclab {
 
 Core*& Core::current() {
@@ -73,16 +75,18 @@ void warn(const Call& call, const char* format, ...) {
 
 void Core::provide_memories() {
     constexpr int64_t alignment = 512;  // so that an address from GetPhyAddr is aligned as it is on the chip
-    tag_distance = checker ? *std::max_element(job->chip.capacity.begin(), job->chip.capacity.end()) : 0;
+    const int64_t after_ub = intermediate_bytes(architecture());
+    const int64_t largest = *std::max_element(job->chip.capacity.begin(), job->chip.capacity.end());
+    tag_distance = checker ? std::max(largest, capacity(Memory::UB) + after_ub) : 0;
     for (int index = 0; index < kAllMemories; ++index) {
         Storage& storage = memories[index];
-        const int64_t bytes = capacity(Memory(index)) + tag_distance;
+        const int64_t bytes = capacity(Memory(index)) + (Memory(index) == Memory::UB ? after_ub : 0) + tag_distance;
         if ((Memory(index) != Memory::UB) != identity.cube || storage.bytes >= bytes) continue;
         storage.owner.reset(new uint8_t[bytes + alignment]);
         storage.start =
             storage.owner.get() + (alignment - reinterpret_cast<uintptr_t>(storage.owner.get()) % alignment);
         storage.bytes = bytes;
-        std::memset(storage.start, 0xff, bytes - tag_distance);  // NaN in every float type, so that garbage shows
+        std::memset(storage.start, 0xff, capacity(Memory(index)));  // NaN in every float type, so that garbage shows
     }
 }
 
