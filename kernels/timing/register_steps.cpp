@@ -1,6 +1,7 @@
 #include "register_steps.h"
 
 #include <algorithm>
+#include <bitset>
 #include <cstring>
 #include <tuple>
 
@@ -29,7 +30,7 @@ const RegisterCost& cost_of(const Costs950& costs, const RegisterOperation& oper
 
 // Consecutive blocks lie in consecutive banks. A bank serves one block a cycle, and a group takes one to write.
 void find_banks(Step& step, const RegisterWork& work) {
-    const int stride = work.block_stride, first = work.address / kBlockBytes;
+    const int stride = std::abs(work.block_stride), first = work.address / kBlockBytes;
     const int spanned = ceil_div(work.address % kBlockBytes + work.bytes, kBlockBytes);
     const int blocks = std::min(stride ? ceil_div(spanned, stride) : 1, 2 * int64_t(kBanks));
     std::array<uint8_t, kBanks> uses{};
@@ -102,11 +103,13 @@ std::vector<Step> steps_of(const Costs950& costs, const std::vector<RegisterWork
 // A subbank is eight bytes wide, and serves one row a cycle.
 int indexed_access_cycles(const int32_t* addresses, int count) {
     constexpr int kSubbankBytes = 8, kSubbanks = kBankRowBytes / kSubbankBytes;
-    int32_t words[kRegisterBytes];
-    std::transform(addresses, addresses + count, words, [](int32_t address) { return address / kSubbankBytes; });
-    std::sort(words, words + count);
+    std::bitset<(256 << 10) / kSubbankBytes> seen;
     std::array<int, kSubbanks> uses{};
-    std::for_each(words, std::unique(words, words + count), [&](int32_t word) { ++uses[word & (kSubbanks - 1)]; });
+    for (int at = 0; at < count; ++at) {
+        const uint32_t word = uint32_t(addresses[at]) / kSubbankBytes % seen.size();
+        uses[word % kSubbanks] += !seen[word];
+        seen[word] = true;
+    }
     return std::max(1, *std::max_element(uses.begin(), uses.end()));
 }
 

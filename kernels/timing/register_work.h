@@ -20,7 +20,7 @@ struct RegisterWork {
     uint8_t indexed_cycles = 0;  // of a gather or a scatter: see below
 };
 
-// For how long the banks of UB are busy with the elements at these addresses, of which there are at most 256.
+// For how long the banks of UB are busy with the elements at these addresses.
 int indexed_access_cycles(const int32_t* addresses, int count);
 
 }  // namespace mhclab::timing

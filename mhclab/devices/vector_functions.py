@@ -37,7 +37,8 @@ class VectorFunction(NamedTuple):
     def __str__(self) -> str:
         return (
             f"{self.name[0].upper()}{self.name[1:]} at {Path(self.file).name}:{self.line} takes "
-            f"{format_time(self.time_us)}, at {self.cycles_per_run:.0f} cycles a run. Its limit is {LIMITS[self.limit]}."
+            f"{format_time(self.time_us)}, at {self.cycles_per_run:.0f} cycles a run. "
+            f"Its limit is {LIMITS[self.limit]}."
         )
 
 

@@ -16,12 +16,14 @@
     ::mhclab::VectorFunction mhclab_function; \
     if (mhclab_function.skipped) return;
 
-namespace AscendC {
-
 template <auto function, class... Arguments>
 void asc_vf_call(Arguments&&... arguments) {
     function(arguments...);
 }
+
+namespace AscendC {
+
+using ::asc_vf_call;
 template <auto function, class... Arguments>
 void VF_CALL(Arguments&&... arguments) {
     function(arguments...);

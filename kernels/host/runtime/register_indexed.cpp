@@ -23,6 +23,19 @@ Tag tag_of_lane(const RegisterOperand& index, int lane, const Predicate& mask, i
 // Indices wrap at 32 bits, so kernels can reach below the base.
 int64_t offset_of(uint32_t index, int item_bytes) { return int32_t(index * item_bytes); }
 
+// Indices that come from a load are data, which the sim may have left out. They are taken to meet in no bank.
+void describe_banks(RegisterUnit& unit, const RegisterOperand& index, int unit_bytes, const Predicate& mask, int lanes,
+                    int lane_bytes) {
+    if (!unit.timed) return;
+    int32_t offsets[kRegisterBytes];
+    int count = 0;
+    for (int lane = 0; lane < lanes && !index.first->from.newest_load; ++lane) {
+        if (mask.from.newest_load || mask.on(lane * lane_bytes))
+            offsets[count++] = offset_of(index_at(index, lane), unit_bytes);
+    }
+    unit.work.back().indexed_cycles = timing::indexed_access_cycles(offsets, count);
+}
+
 void warn_of_unaligned_base(const Call& call, const RegisterTransfer& transfer) {
     if (transfer.address % kBlockBytes)
         warn(call, "the vendor asks for a base at a multiple of 32 bytes, and it is at UB address %ld",
@@ -52,6 +65,8 @@ void gather(const Call& call, const RegisterOperand& target, const void* base, i
         RegisterUnit::issue(call, {"Gather", target.type}, {index.first}, {&mask}, {target.first, target.second});
     RegisterTransfer transfer(unit, call, Kind::Load, base, std::min(source_bytes, 4), target.first);
     warn_of_unaligned_base(call, transfer);
+    const int lane_bytes = target.item_bytes >> bool(target.second);
+    describe_banks(unit, index, source_bytes, mask, kRegisterBytes / lane_bytes, lane_bytes);
     JoinedElements gathered;
     std::memset(gathered.bytes, 0, sizeof gathered.bytes);
     if (unit.checked) std::memset(gathered.tags, kDefined, sizeof gathered.tags);
@@ -59,7 +74,7 @@ void gather(const Call& call, const RegisterOperand& target, const void* base, i
                           : source_bytes == 2 ? gather_elements<2>
                           : source_bytes == 4 ? gather_elements<4>
                                               : gather_elements<8>;
-    elements(unit, transfer, gathered, target.item_bytes >> bool(target.second), index, mask);
+    elements(unit, transfer, gathered, lane_bytes, index, mask);
     gathered.split_into(target, unit.checked);
     transfer.loaded(target.first->from);
     if (target.second) transfer.loaded(target.second->from);
@@ -70,6 +85,7 @@ void gather_blocks(const Call& call, const RegisterOperand& target, const void* 
     RegisterUnit& unit = RegisterUnit::issue(call, {"GatherB", target.type}, {&offsets}, {&mask}, {target.first});
     RegisterTransfer transfer(unit, call, Kind::Load, base, kBlockBytes, target.first);
     const RegisterOperand index{&offsets, nullptr, Type::U32, 4};
+    describe_banks(unit, index, 1, mask, kRegisterBlocks, index.item_bytes);
     JoinedElements gathered;
     for (int block = 0; block < kRegisterBlocks; ++block) {
         const int at = block * kBlockBytes, bit = block * index.item_bytes;
@@ -95,6 +111,7 @@ void scatter(const Call& call, void* base, const RegisterOperand& source, const 
     warn_of_unaligned_base(call, transfer);
     const JoinedElements stored(source, unit.checked);
     const int pitch = std::max(bytes, 2), lane_bytes = pitch >> bool(source.second);  // of bytes, every other one
+    describe_banks(unit, index, bytes, mask, kRegisterBytes / lane_bytes, lane_bytes);
     for (int lane = 0; lane < kRegisterBytes / lane_bytes; ++lane) {
         if (unit.checked)
             unit.core.checker->require_defined(call, tag_of_lane(index, lane, mask, lane * lane_bytes),
