@@ -1,16 +1,18 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "routines.h"
+#include "register_routines.h"
 
 namespace mhclab::simd {
 
 namespace baseline {
 extern const Routines table;
-}
+extern const RegisterRoutines register_table;
+}  // namespace baseline
 namespace avx2 {
 extern const Routines table;
-}
+extern const RegisterRoutines register_table;
+}  // namespace avx2
 
 static const Routines* choose() {
 #ifdef __x86_64__
@@ -23,6 +25,14 @@ static const Routines* choose() {
     return &baseline::table;
 }
 
+static const RegisterRoutines* choose_for_registers() {
+#ifdef __x86_64__
+    if (chosen == &avx2::table) return &avx2::register_table;
+#endif
+    return &baseline::register_table;
+}
+
 const Routines* const chosen = choose();
+const RegisterRoutines* const chosen_for_registers = choose_for_registers();
 
 }  // namespace mhclab::simd

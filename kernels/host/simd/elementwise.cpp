@@ -1,23 +1,10 @@
 // Element-by-element arithmetic. half is computed in float and rounded once, which gives the same bits.
 #include <utility>
 
-#include "lanes.h"
+#include "functions.h"
 
 namespace mhclab::simd::MHCLAB_ISA {
 namespace {
-
-// e^x = 2^n · e^r with |r| ≤ ln(2)/2, by the series to r^7: within two units in the last place.
-inline Reals exponential(Reals x) {
-    x = x < -104.0f ? Reals{} - 104.0f : x;
-    x = x > 89.0f ? Reals{} + 89.0f : x;
-    constexpr float kToWhole = 0x1.8p23f;
-    const Reals shifted = x * 1.44269504f + kToWhole, n = shifted - kToWhole;
-    const Reals r = x - n * 0.693359375f + n * 2.12194440e-4f, r2 = r * r;
-    const Reals tail =
-        (r * (1 / 6.f) + 0.5f) + r2 * ((r * (1 / 120.f) + 1 / 24.f) + r2 * (r * (1 / 5040.f) + 1 / 720.f));
-    const Wholes exponent = Wholes(Words(shifted) - 0x4b400000), first = exponent >> 1;
-    return (1.0f + (r + r2 * tail)) * Reals(Words(first + 127) << 23) * Reals(Words(exponent - first + 127) << 23);
-}
 
 // Integers wrap, as on the chip.
 template <class V>
