@@ -5,6 +5,7 @@
 
 #include <string>
 
+#include "fractal_origins.h"
 #include "history.h"
 #include "register_checker.h"
 #include "unit_flags.h"
@@ -34,6 +35,7 @@ class Checker {
     ScalarTick tick() { return {self, ++ticks[int(Pipe::S)]}; }
 
     void track(Memory memory, int64_t end) { cells_to(memory, end); }  // gives the bytes up to there their tags
+    Mark last_write(Memory memory, int64_t at) { return cells_to(memory, at + 1)[at / kBlockBytes].write; }
     void mark_undefined(const Local& buffer);
     void mark_defined(const Local&, int64_t bytes);
     void expose(const Local&);  // the kernel has taken its address
@@ -54,6 +56,7 @@ class Checker {
     History& history;
     std::unique_ptr<RegisterChecker> registers;  // from the first `follow_pointers` on
     UnitFlags unit_flags;
+    FractalOrigins origins{*this};
 
   private:
     static constexpr int kCoresInBlock = 3;

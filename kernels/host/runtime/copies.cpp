@@ -182,6 +182,7 @@ void copy_nd2nz(const Call& call, const Local& target, const Global& source, con
     GlobalSpan from =
         core.check_access(call, Pipe::MTE2, source, {f.row_bytes, f.rows, f.source_pitch}, Access::Read, f.item_bytes);
     from.transfer.by_rows = true;
+    if (core.checker && core.architecture().l0a_holds_nz) core.checker->origins.copied(target, f);
     if (core.timer) core.time_in_turn(call, timing::CopyWork{Pipe::MTE2, target, f.target_row_pitch, from.transfer});
     if (!core.job->moves_data) return;
     for (int64_t row = 0; core.checker && (from.buffer->scratch || from.past_end) && row < f.rows; ++row) {

@@ -22,6 +22,7 @@ void load_fractals(const Call& call, const Local& target, const Local& source, c
         core.check_access(call, Pipe::MTE1, source, {b.bytes, b.count, b.source_pitch}, Access::Read, kBlockBytes);
     uint8_t* to =
         core.check_access(call, Pipe::MTE1, target, {b.bytes, b.count, b.target_pitch}, Access::Carry, kFractalBytes);
+    if (core.checker && core.architecture().l0a_holds_nz) core.checker->origins.loaded(target, source, b, transpose);
     if (core.timer) core.timer->time(call, timing::LocalWork{Pipe::MTE1, Memory::L1, target.memory, b.count, b.bytes});
     if (!core.job->moves_data) return;
     const auto move = [&](uint8_t* out, const uint8_t* in) {
@@ -49,6 +50,7 @@ void multiply(const Call& call, const Local& c, const Local& a, const Local& b, 
     const uint8_t* left = core.check_access(call, Pipe::M, a, {a_bytes}, Access::Read, kFractalBytes);
     const uint8_t* right =
         core.check_access(call, Pipe::M, b, {s.n * s.b_k * kFractalBytes}, Access::Read, kFractalBytes);
+    if (core.checker && p.a_layout == LeftLayout::NZ) core.checker->origins.require_nz(call, a, s.m, s.a_k);
     const uint8_t* bias = nullptr;
     if (p.bias.memory != Memory::None) {
         core.require_memory(call, "the bias", p.bias, Memory::Bias);
