@@ -45,7 +45,9 @@ def set_constants(copy: Copy, sources: Mapping[str, Source], chip: Chip | None, 
         setting = _as_edited(copy, sources, edited)
     else:
         setting = _Setter(copy, sources, chip).run(objection)
-    if setting.patched and chip and not copy.constants.upstream_code:
+    if setting.patched and (effect := copy.constants.effect_on_other_chips()):
+        setting.notes.append(f"The patch sets the values for every chip of their architecture. {effect}")
+    elif setting.patched and chip and not copy.constants.upstream_code:
         setting.notes.append(f"The values are for {chip.name}. The patch sets them for every chip that runs this code.")
     return setting
 

@@ -90,6 +90,7 @@ class Operator:
             values that holds the constant's own is taken to be in order of size.
         exceptions: constants that only exempt some shapes from other changes, and so are always searched.
         withheld, card_only: constants that are never searched, or only on a card's timings, each with the reason.
+        shared: gives those that would also change another chip's code, each with the reason. `vary` overrides it.
         budget_share: this operator's share of a re-fit's time.
         slowdown_weight: how many times over a slowdown counts against a gain.
         confirming_shapes: how many fresh shapes of each origin test each change.
@@ -114,6 +115,7 @@ class Operator:
     exceptions: Sequence[str] = ()
     withheld: Mapping[str, str] = field(default_factory=dict)
     card_only: Mapping[str, str] = field(default_factory=dict)
+    shared: Callable[[], Mapping[str, str]] = dict
     submodel: Submodel | None = None
     cost_model: CostModel | None = None
     budget_share: float = 1

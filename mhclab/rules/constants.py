@@ -143,6 +143,10 @@ class Constants:
         """The old and the new text of each file that these values change, or None if a patch is to find the sites."""
         return None
 
+    def effect_on_other_chips(self) -> str:
+        """What a patch with these values does to the code for other architectures, if that is known."""
+        return ""
+
     def for_chip(self, chip: chips.ChipSpec) -> Self:
         """Take hardware facts from a chip, and shrink whatever would overflow its buffers. Nothing is measured."""
         return self.replace(**self.derive(chips.chip(chip)))

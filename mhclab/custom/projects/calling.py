@@ -4,11 +4,12 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 
 from mhclab import devices
 from mhclab.custom.calls import Call
-from mhclab.custom.projects.deciding import Array, numpy_dtype
+from mhclab.custom.projects.deciding import HELD_AS, Array, numpy_dtype
 from mhclab.custom.projects.definition import TYPE_BITS, Port
 from mhclab.custom.projects.launching import OUTPUT_SHAPES, Arguments, labels
 from mhclab.custom.projects.messages import Tensor
@@ -39,9 +40,11 @@ def call(
         if is_array(named.get(port.name)):
             arrays[port.name] = _arrays(port, named[port.name])
     for name, listed in arrays.items():
+        stated = spelled(named.get(f"{name}_dtype"))
+        holds_bits = listed and HELD_AS.get(stated) == listed[0].dtype.name
         named |= {
             name: shape_text([each.shape for each in listed]) or None,
-            f"{name}_dtype": listed[0].dtype if listed else None,
+            f"{name}_dtype": stated if holds_bits else listed[0].dtype if listed else None,
         }
     readable = {
         port.name: arrays[port.name][0] for port in definition.inputs if _host_may_read(port, arrays.get(port.name))
@@ -143,8 +146,6 @@ def _trimmed(output: Array, words: Array) -> Array:
 
 def _to_torch(array: Array) -> Any:
     torch = sys.modules["torch"]
-    return (
-        torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
-        if array.dtype.name == "bfloat16"
-        else torch.from_numpy(array)
-    )
+    if hasattr(ml_dtypes, array.dtype.name):  # bfloat16 and the 8-bit floats
+        return torch.from_numpy(array.view(f"int{8 * array.itemsize}")).view(getattr(torch, array.dtype.name))
+    return torch.from_numpy(array)

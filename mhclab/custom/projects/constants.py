@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from mhclab import arguments, cxx
 from mhclab.chips import Chip
-from mhclab.custom.projects import small_inputs
+from mhclab.custom.projects import sharing, small_inputs
 from mhclab.custom.projects.definition import snake_case
 from mhclab.custom.projects.project import Project
 from mhclab.rules import Constant, Constants, limit, policy
@@ -19,11 +20,11 @@ if TYPE_CHECKING:
     from mhclab.chips import ChipSpec
 
 _NOT_A_CHOICE = re.compile(
-    r"(^|_)(index|idx|id|pos|position|key|keys|mode|type|dtype|flag|event|rank|attr|axis|offset|shift|mask|bits?|eps|epsilon"
+    r"(^|_)(index|idx|id|pos|position|key|keys|mode|type|dtype|flag|sync|event|rank|attr|axis|offset|shift|mask|bits?|eps|epsilon"
     r"|format|layout|align|aligned|alignment|priority|version|sizeof|workspace|zero|one|two|three|four|five|six|seven|eight|nine|ten)\d*($|_)"
     r"|(^|_)dims?(_(num|\d|n|[a-z]))?$|^dim_?\d|^(num|const|digit|number)_?\d+$|^(input|output)_\w+(?<!_num)$"
     r"|^(one_)?(ub_)?(block|blk)_(size|bytes?)$|^bytes?_(per_)?block$|^(align|byte)_?\d+$"
-    r"|(float|fp|bf|half|int|b)\d*_(size|bytes?)$|^(size|bytes?)_(of_)?(float|fp|bf|half|int|b)\d*$"
+    r"|(^|_)vl_(fp|b)\d+$|^size_of_\d+bit$|(float|fp|bf|half|int|b)\d*_(size|bytes?)$|^(size|bytes?)_(of_)?(float|fp|bf|half|int|b)\d*$"
 )
 _FACTORS = (1 / 8, 1 / 4, 1 / 2, 2, 4, 8)
 
@@ -50,8 +51,12 @@ class ProjectConstants(Constants):
     def edited_files(self) -> dict[Path, tuple[str, str]]:
         """The old and the new text of each file that these values change. Nothing is written."""
         rule = type(self).owner
-        files, edits = rule.project.files, rule.variant(self).edits
+        files, edits = rule.project.files, rule.sites.patch(self.changes)
         return {path: (files[path].text, cxx.edited(files[path].text, each)) for path, each in edits.items()}
+
+    def effect_on_other_chips(self) -> str:
+        sites = type(self).owner.sites
+        return sharing.in_words(sites.sharing, sites.shared(self.changes))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _rebuilt, (type(self).owner, self.changes)
@@ -66,11 +71,18 @@ class Sites:
 
     def __init__(self, project: Project, tied: Collection[str]) -> None:
         self.project, self.named = project, project.constants
+        self.sharing = sharing.Sharing(project)
         self._host, self._kernel = set(project.host_files), set(project.kernel_files)
         self.literals = {name: list(self._literals(name)) for name in tied}
         values = Counter(self.named[name] for name in tied)
         if clashing := [name for name in tied if values[self.named[name]] > 1]:
             raise ValueError(f"{' and '.join(clashing)} have the same value, so a bare number cannot be tied to both")
+
+    @cached_property
+    def _in_templates(self) -> set[str]:
+        """The words in the declarations of template arguments, which stand for cases."""
+        declared = (re.findall(r"ASCENDC_TPL_\w+_DECL\s*\(([^()]*)", text) for text in self.named.texts.values())
+        return {word for found in declared for word in re.findall(r"\w+", " ".join(found))}
 
     def _literals(self, name: str) -> Iterator[Literal]:
         value = self.named.where(name)[0].value
@@ -108,6 +120,21 @@ class Sites:
                 edits.setdefault(literal.path, []).append((literal.start, literal.end, f"{changes[name]}{suffix}"))
         return {path: sorted(each) for path, each in edits.items()}
 
+    def shared(self, names: Iterable[str]) -> dict[str, bool]:
+        """Those that another architecture reads too, and whether a patch can keep its value there."""
+        found = (name for name in names if name != small_inputs.NAME and self.sharing.is_shared(name))
+        return {name: name not in self.literals and self.sharing.can_guard(name) for name in found}
+
+    def patch(self, changes: Mapping[str, Any]) -> dict[Path, list[cxx.Edit]]:
+        """Edits that do the same on this architecture as `edits`, and as little as can be on another."""
+        guarded = [name for name, can_guard in self.shared(changes).items() if can_guard]
+        edits = self.edits({name: value for name, value in changes.items() if name not in guarded})
+        for name in guarded:
+            elements = changes.get(small_inputs.NAME, 0) if self._uses_for_small_inputs(name) else 0
+            for path, edit in self.sharing.guarded_edits(name, changes[name], elements):
+                edits.setdefault(path, []).append(edit)
+        return {path: sorted(set(each)) for path, each in edits.items()}
+
     def _uses_for_small_inputs(self, name: str) -> list[small_inputs.Use]:
         """A constant that the kernel shares has one value for all inputs."""
         return [] if self.in_kernel(name) or name in self.literals else small_inputs.uses(self.project, name)
@@ -138,7 +165,11 @@ class Sites:
         spells_its_value = value <= 32 and name.endswith(f"_{value}")
         is_in_tiling = not all(re.search(r"infer_?shape|_def\.cpp", each.path.name) for each in found)
         is_choice = (
-            is_used and is_number and is_in_tiling and not (is_derived or spells_its_value or _is_code(found[0].name))
+            found[0].name not in self._in_templates
+            and is_used
+            and is_number
+            and is_in_tiling
+            and not (is_derived or spells_its_value or _is_code(found[0].name))
         )
         sides = " and ".join(
             side for side, here in (("host", self.in_host(name)), ("kernel", self.in_kernel(name))) if here

@@ -19,14 +19,17 @@ from mhclab.errors import DoesNotFit
 
 MOST_VALUES_SENT = 2**20
 MOST_INFERENCES_KEPT = 4096
+HELD_AS = {"hifloat8": "uint8", "complex32": "uint32"}  # NumPy lacks these, so an array holds their bits
 Array = np.ndarray[Any, Any]
 # Type inference sees no shapes, so its answer holds for all of them. Keeping it saves asking twice for each.
 _WITH_INFERRED_TYPES: dict[tuple[Path, Wanted, tuple[Any, ...]], Wanted] = {}
 
 
 def numpy_dtype(name: str) -> np.dtype[Any]:
+    if name.startswith(("float4", "float6", "float8_e8m0")):
+        raise DoesNotFit(f"{name} is an MX type, which mhclab does not support")
     try:
-        return np.dtype(getattr(ml_dtypes, name, name))
+        return np.dtype(HELD_AS.get(name) or getattr(ml_dtypes, name, name))
     except TypeError:
         raise DoesNotFit(f"NumPy has no type for {name}, so mhclab cannot hold such a tensor") from None
 

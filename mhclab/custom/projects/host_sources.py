@@ -1,7 +1,7 @@
 """Which files make up an operator's host code: those in its folder, and those elsewhere that they need."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -30,7 +30,7 @@ class HostSources:
         self.failures: dict[Path, CompileError] = {}  # of files that no decision needs
         self.lacking: dict[str, str] = {}
         self._texts: dict[Path, str] = {}
-        in_folder = [path.resolve() for path in _host_files(self.folder)]
+        in_folder = [path.resolve() for path in host_sources_in(self.folder)]
         self.for_other_chips = [path for path in in_folder if checkout.is_for_another_chip(path)]
         # Where two files register a function, the later one's counts.
         in_folder.sort(key=lambda path: checkout.target.owns(path, self.folder))
@@ -164,10 +164,15 @@ class HostSources:
         return sorted(self._candidates, key=distance)
 
 
-def _host_files(folder: Path) -> Iterator[Path]:
+def host_sources_in(folder: Path) -> Iterator[Path]:
     for path in (*code_files(folder / "op_host"), *(folder / "op_graph").glob("*infer*")):
         if path.suffix in SOURCE_SUFFIXES and not _NOT_HOST_CODE.search(str(path), len(str(folder))):
             yield path
+
+
+def sets_blocks(files: Files, sources: Iterable[Path]) -> bool:
+    """Whether these sources hold a whole tiling."""
+    return any("SetBlockDim" in files[path].text for path in files.closure(sources))
 
 
 def failures_in_words(failures: Mapping[Path, CompileError]) -> str:

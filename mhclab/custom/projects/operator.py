@@ -16,6 +16,7 @@ from mhclab.custom.projects.constants import tied_names, values_to_try
 from mhclab.custom.projects.rule import ProjectRule, rule_of
 from mhclab.custom.projects.targets import target_of
 from mhclab.custom.source import Defines, define_list
+from mhclab.errors import warn_the_caller
 from mhclab.operators.operator import Force, Operator, Values
 from mhclab.rules import Constants, ConstantsSpec, Decision
 
@@ -83,8 +84,14 @@ class ProjectOperator(Operator):
         return _operator(rule_of(self.rule.project, tied, self.rule.default_chip))
 
     def rewritten(self, constants: ConstantsSpec) -> dict[Path, tuple[str, str]]:
-        """The old and the new text of each file that these constants change. Nothing is written."""
-        return dict(self.rule.resolve(constants).edited_files() or {})
+        """The old and the new text of each file that these constants change. Nothing is written.
+
+        Another architecture keeps its values. Where it cannot, there is a warning.
+        """
+        resolved, sites = self.rule.resolve(constants), self.rule.sites
+        if changed := [name for name, can_guard in sites.shared(resolved.changes).items() if not can_guard]:
+            warn_the_caller(UserWarning(f"{', '.join(changed)} also changes the code for {sites.sharing.others}"))
+        return dict(resolved.edited_files() or {})
 
     def constant_effects(
         self, shapes: Any, chip: chips.ChipSpec = None, names: Iterable[str] | None = None
@@ -151,6 +158,11 @@ def _under_other_constants(decision: Decision) -> Iterator[Force]:
             )
 
 
+def _shared(rule: ProjectRule) -> dict[str, str]:
+    reason = f"the code for {rule.sites.sharing.others} reads it too, and a patch cannot part them. `vary` can name it"
+    return {name: reason for name, can_guard in rule.sites.shared(rule.minor_fields).items() if not can_guard}
+
+
 def _operator(rule: ProjectRule) -> ProjectOperator:
     operator = ProjectOperator(
         rule,
@@ -158,6 +170,7 @@ def _operator(rule: ProjectRule) -> ProjectOperator:
         candidates=_under_other_constants,
         values=_each_alone,
         checkout=rule.project.root,
+        shared=partial(_shared, rule),
         exceptions=[name for name in [small_inputs.NAME] if name in rule.constants],
     )
     if rule is type(rule.constants).owner or not hasattr(rule.constants, "find_effects"):

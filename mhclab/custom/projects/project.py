@@ -18,7 +18,7 @@ from mhclab.custom.projects import definition, host_build, host_process
 from mhclab.custom.projects.checkout import INTERFACE, SOURCE_SUFFIXES, Checkout, code_files, root_of
 from mhclab.custom.projects.definition import Definition
 from mhclab.custom.projects.files import Edits, Files
-from mhclab.custom.projects.host_sources import HostSources, failures_in_words
+from mhclab.custom.projects.host_sources import HostSources, failures_in_words, sets_blocks
 from mhclab.custom.projects.kernel_options import KernelOptions, kernel_options
 from mhclab.custom.projects.structs import Structs
 from mhclab.custom.projects.targets import A2, ASCEND_950, TARGETS, NoCodeForChip, Target
@@ -82,7 +82,8 @@ class Project:
 
     @cached_property
     def host_files(self) -> list[Path]:
-        return users_files(self.files, self.host_sources, self.folder, self.target)
+        sources = _without_a2_tiling(self.files, self.host_sources, self.folder, self.target, self.definition)
+        return users_files(self.files, sources, self.folder, self.target)
 
     @cached_property
     def kernel_files(self) -> list[Path]:
@@ -104,6 +105,17 @@ def users_files(files: Files, sources: Iterable[Path], folder: Path, target: Tar
         for path in files.closure(sources)
         if not path.is_relative_to(INTERFACE) and (path in sources or not target.excludes(path, folder))
     ]
+
+
+def _without_a2_tiling(
+    files: Files, sources: Sequence[Path], folder: Path, target: Target, stated: Definition
+) -> Sequence[Path]:
+    """The 950's build also links A2's tiling, which passes the call on. Its constants are not the 950's."""
+    own = [path for path in sources if target.owns(path, folder)]
+    if target == A2 or not A2.is_among(stated.configs) or not sets_blocks(files, own):
+        return sources
+    stems = {path.with_suffix("") for path in files.closure(own)}
+    return [path for path in sources if path.with_suffix("") in stems or not sets_blocks(files, [path])]
 
 
 def load(request: Request, target: Target | None) -> Project:
@@ -169,6 +181,7 @@ def _read(checkout: Checkout, request: Request) -> Project:
         raise ValueError(what + failures_in_words(host.failures))
     stated = definition.read(operator, target)
     sources = _without_other_operators(host, stated.type, described["operators"])
+    sources = list(_without_a2_tiling(files, sources, folder, target, stated))
     if kernel_source := _kernel_source(checkout, stated):
         files.add(kernel_source, checkout)
     options = kernel_options(checkout, stated)
@@ -190,7 +203,7 @@ def _read(checkout: Checkout, request: Request) -> Project:
         kernel_source,
         options,
         defines,
-        cxx.Constants({path: files[path].text for path in own}, None, defines),
+        cxx.Constants({path: files[path].text for path in own}, None, (*target.architecture.macros, *defines)),
         Counter(word for path in own for word in re.findall(r"\w+", cxx.blanked(files[path].text))),
     )
 

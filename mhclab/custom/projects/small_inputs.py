@@ -33,8 +33,12 @@ def constant() -> Constant:
 
 def uses(project: Project, name: str) -> list[Use]:
     """Every use of a constant. Empty if one of them cannot ask for the input's size, since all must agree."""
-    if not (inputs := project.definition.inputs) or inputs[0].optional:  # an absent one has no shape to ask for
-        return []
+    inputs = project.definition.inputs  # an absent one has no shape to ask for
+    return uses_with_context(project, name) if inputs and not inputs[0].optional else []
+
+
+def uses_with_context(project: Project, name: str) -> list[Use]:
+    """Every use of a constant in host code. Empty if one of them has no tiling context, or is fixed once."""
     definitions = project.constants.where(name)
     codes = {path: cxx.blanked(project.files[path].text) for path in project.host_files}
     members = {found for code in codes.values() for found in re.findall(_CONTEXT + r"\s*[;={]", code)}
@@ -64,10 +68,13 @@ def uses(project: Project, name: str) -> list[Use]:
     return found
 
 
+def size_in(use: Use) -> str:
+    return f"{use.context}->GetInputShape(0)->GetStorageShape().GetShapeSize()"
+
+
 def edit(project: Project, use: Use, earlier: Any, elements: int) -> cxx.Edit:
     name = project.files[use.path].text[use.start : use.end]
-    size = f"{use.context}->GetInputShape(0)->GetStorageShape().GetShapeSize()"
-    return use.start, use.end, f"({size} < {elements} ? decltype({name})({earlier!r}) : {name})"
+    return use.start, use.end, f"({size_in(use)} < {elements} ? decltype({name})({earlier!r}) : {name})"
 
 
 def _is_fixed_once(code: str, position: int) -> bool:

@@ -34,10 +34,16 @@ class Target(NamedTuple):
     configs: tuple[str, ...]  # the names in AddConfig
     own_paths: str  # patterns for the words of a path
     other_paths: str
+    suffix: str  # of a constant that a patch adds for it
 
     @property
     def name(self) -> str:
         return self.architecture.name
+
+    @property
+    def in_a_kernel(self) -> str:
+        """What holds in device code that is compiled for it."""
+        return next(each for each in self.architecture.macros if "__CCE_AICORE__" in each).replace("=", " == ")
 
     def owns(self, path: Path, folder: Path) -> bool:
         """Whether the path, from where it leaves the operator's folder, names this architecture."""
@@ -52,8 +58,10 @@ class Target(NamedTuple):
         return any(name.lower().startswith(self.configs) for name in names)
 
 
-A2 = Target(architectures.ATLAS_A2, ("ascend910b", "ascend910_93"), _OF_A2, f"{_OF_THE_950}|{_OF_NEITHER}")
-ASCEND_950 = Target(architectures.ASCEND_950, ("ascend950", "ascend910_95"), _OF_THE_950, f"{_OF_A2}|{_OF_NEITHER}")
+A2 = Target(architectures.ATLAS_A2, ("ascend910b", "ascend910_93"), _OF_A2, f"{_OF_THE_950}|{_OF_NEITHER}", "_ON_A2")
+ASCEND_950 = Target(
+    architectures.ASCEND_950, ("ascend950", "ascend910_95"), _OF_THE_950, f"{_OF_A2}|{_OF_NEITHER}", "_ON_950"
+)
 TARGETS = (A2, ASCEND_950)
 
 

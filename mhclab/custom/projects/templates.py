@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from mhclab import cxx
 from mhclab.custom.projects.definition import CANN_NAMES, FORMATS, TYPE_CODES, TYPE_NAMES
+from mhclab.custom.source import cpp
 from mhclab.devices.launch import Kind
 from mhclab.errors import DoesNotFit
 
-KERNEL_TYPES = {"float32": "float", "float16": "half", "float64": "double", "bool": "bool", "int4": "AscendC::int4b_t"}
+KERNEL_TYPES = {"float64": "double", "int4": "AscendC::int4b_t"}
 _KINDS: dict[int, Kind] = {0: "vector", 1: "cube", 4: "vector", 5: "cube", 6: "mixed_1_1", 7: "mixed"}
 _RANGES, _LIST = 0, 1
 _FROM_A_TENSOR = 100_000_000  # ASCENDC_TPL_INPUT and ASCENDC_TPL_OUTPUT give this and more
@@ -32,7 +33,8 @@ class Instance(NamedTuple):
 
 def kernel_type(dtype: str) -> str:
     """A dtype as device code spells it."""
-    return KERNEL_TYPES.get(dtype, f"{dtype}_t")
+    spelling = KERNEL_TYPES.get(dtype) or cpp(dtype)
+    return spelling if spelling != dtype or dtype in ("bool", "complex32", "complex64") else f"{dtype}_t"
 
 
 def instance(text: str, key: int) -> Instance:

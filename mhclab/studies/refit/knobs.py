@@ -43,9 +43,11 @@ class Space:
         self, op: Operator, shapes: pd.DataFrame, chip: Chip, on_a_card: bool, submodel: Constants | None = None
     ) -> None:
         self.op, self.base, for_chip = op, needed_to_fit(op, chip), op.constants.for_chip(chip)
-        self.withheld = {**op.withheld, **({} if on_a_card else op.card_only)}
+        self.withheld = {**op.withheld, **op.shared(), **({} if on_a_card else op.card_only)}
         groups = list(op.values(self.base, chip))
-        names = list(dict.fromkeys(name for group in groups for name in group if name not in op.exceptions))
+        names = list(
+            dict.fromkeys(name for group in groups for name in group if name not in (*op.exceptions, *self.withheld))
+        )
         idle = op.idle_constants(shapes, names, chip) if len(names) > _FEW_CONSTANTS else []
         self.withheld |= dict.fromkeys(idle, "it changes no plan and no kernel on these shapes")
         facts = [{name: [value]} for name, value in for_chip.changes.items() if self.base[name].value != value]
@@ -172,4 +174,7 @@ def varying(operators: list[Operator], vary: Any) -> dict[str, Operator]:
         yield from [chosen] if together else ({name: values} for name, values in chosen.items())
         yield from ({name: usual[name]} for name in op.exceptions if name not in chosen)
 
-    return {op.name: replace(op, values=partial(groups, op), submodel=None, cost_model=None) for op in operators}
+    return {
+        op.name: replace(op, values=partial(groups, op), shared=dict, submodel=None, cost_model=None)
+        for op in operators
+    }

@@ -116,7 +116,7 @@ class ListSum : public OpDef {
         SetInferDataType([](gert::InferDataTypeContext* context) {
             return context->SetOutputDataType(1, ge::DataType(*context->GetAttrs()->GetInt(1)));
         });
-        AICore().AddConfig("ascend910b").AddConfig("ascend950");
+        AICore().AddConfig("ascend910b");
     }
 };
 OP_ADD(ListSum);
