@@ -81,7 +81,7 @@ class Sites:
     @cached_property
     def _in_templates(self) -> set[str]:
         """The words in the declarations of template arguments, which stand for cases."""
-        declared = (re.findall(r"ASCENDC_TPL_\w+_DECL\s*\(([^()]*)", text) for text in self.named.texts.values())
+        declared = (re.findall(r"ASCENDC_TPL_\w+_DECL\s*\((?=([^()]*))", text) for text in self.named.texts.values())
         return {word for found in declared for word in re.findall(r"\w+", " ".join(found))}
 
     def _literals(self, name: str) -> Iterator[Literal]:

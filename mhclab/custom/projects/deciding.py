@@ -173,6 +173,8 @@ class Answer:
         unknown = self._unknown_outputs()
         if reply.tiled and unknown:
             raise DoesNotFit(unknown)
+        if not reply.tiled and unknown and reply.read_output_shapes and reply.inference_messages:
+            raise DoesNotFit(f"{unknown}. Without it the tiling says: {_message(reply.messages) or 'nothing'}")
         if not reply.tiled:
             reasons = [_message(reply.messages) or "it logs no reason"]
             reasons += [self._values_needed(reply.missed_values)] * bool(reply.missed_values)
@@ -203,7 +205,8 @@ class Answer:
             return f"{definition.type}: {self._values_needed(self.reply.missed_values)}"
         if self.reply.inference_messages:
             reason = _message(self.reply.inference_messages)
-            return f"{definition.type}'s shape inference rejects {self.question.in_words()}: {reason}"
+            hint = f"If the shape is valid, give that of {', '.join(names)} as an argument"
+            return f"{definition.type}'s shape inference rejects {self.question.in_words()}: {reason}. {hint}"
         why = "its shape inference does not give it" if definition.infers_shapes else "it has no shape inference"
         return (
             f"{definition.type} needs the shape of {', '.join(names)} as an argument, since {why}{self._host_failures}"

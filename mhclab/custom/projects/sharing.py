@@ -82,9 +82,11 @@ class Sharing:
         for use in uses:
             named = project.files[use.path].text[use.start : use.end]
             soc = f"platform_ascendc::PlatformAscendC({use.context}->GetPlatformInfo()).GetSocVersion()"
-            tests = [f"{soc} {'==' if target == ASCEND_950 else '!='} platform_ascendc::SocVersion::ASCEND950"]
-            tests += [f"{small_inputs.size_in(use)} >= {from_elements}"] * bool(from_elements)
-            yield use.path, (use.start, use.end, f"({' && '.join(tests)} ? {named}{target.suffix} : {named})")
+            is_target = f"{soc} {'==' if target == ASCEND_950 else '!='} platform_ascendc::SocVersion::ASCEND950"
+            own = named + target.suffix
+            if from_elements:
+                own = small_inputs.choice(use, own, project.constants[name], from_elements)
+            yield use.path, (use.start, use.end, f"({is_target} ? {own} : {named})")
         for path in {use.path for use in uses}:
             if not any("platform_ascendc" in project.files[each].text for each in project.files.closure([path])):
                 text = project.files[path].text

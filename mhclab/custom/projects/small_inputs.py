@@ -68,13 +68,13 @@ def uses_with_context(project: Project, name: str) -> list[Use]:
     return found
 
 
-def size_in(use: Use) -> str:
-    return f"{use.context}->GetInputShape(0)->GetStorageShape().GetShapeSize()"
+def choice(use: Use, name: str, earlier: Any, elements: int) -> str:
+    size = f"{use.context}->GetInputShape(0)->GetStorageShape().GetShapeSize()"
+    return f"({size} < {elements} ? decltype({name})({earlier!r}) : {name})"
 
 
 def edit(project: Project, use: Use, earlier: Any, elements: int) -> cxx.Edit:
-    name = project.files[use.path].text[use.start : use.end]
-    return use.start, use.end, f"({size_in(use)} < {elements} ? decltype({name})({earlier!r}) : {name})"
+    return use.start, use.end, choice(use, project.files[use.path].text[use.start : use.end], earlier, elements)
 
 
 def _is_fixed_once(code: str, position: int) -> bool:
