@@ -50,8 +50,17 @@ def _linker() -> list[str]:
     return [*driver, "-fuse-ld=gold"] if shutil.which("ld.gold") else driver  # gold takes half the time
 
 
-def build(source: Path, text: str, exports: Mapping[str, str], architecture: Architecture = ATLAS_A2) -> Path:
-    """The library that exports each C++ function under its symbol. `source` is only named in errors."""
+def build(
+    source: Path,
+    text: str,
+    exports: Mapping[str, str],
+    architecture: Architecture = ATLAS_A2,
+    drops_unused: bool = False,
+) -> Path:
+    """The library that exports each C++ function under its symbol. `source` is only named in errors.
+
+    With `drops_unused`, a function that no export needs may call one that does not exist.
+    """
     lines = [text]
     for symbol, function in exports.items():
         lines += ['#line 1 "<template arguments>"', f"MHCLAB_EXPORT_AS({symbol}, ::{function})"]
@@ -76,6 +85,9 @@ def build(source: Path, text: str, exports: Mapping[str, str], architecture: Arc
         assembly = folder / "kernel.s"
         files = [*_precompiled(command, setup), folder / "kernel.cpp", f"-fdebug-prefix-map={folder}=."]
         linking = [*FLAGS_TO_LINK, host.RUNTIME, f"-Wl,-rpath,{host.RUNTIME.parent}"]
+        if drops_unused:
+            files.append("-ffunction-sections")
+            linking.append("-Wl,--gc-sections")
         try:
             builds.run_tool("compile a kernel", [*command, *files, "-S", "-o", assembly])
             timing_counters.add_counters(assembly, assembly)

@@ -18,7 +18,17 @@ _HARMLESS_CALLS = {"GetBlockNum", "GetBlockIdx", "GetSubBlockIdx", "GetSize", "s
 _INLINE = {"inline", "__inline__", "__forceinline__"}
 _FOR_EACH_CORE = {"block_local", "workgroup_local"}
 _TYPE_NAME = re.compile(r"[A-Z]\d?|\w*(Type|_t)")
-_WATCHED = {"printf", "__simd_vf__", "<", '"C"', *_ON_A_VECTOR_CORE, *_ASSERTIONS, *_INLINE, *_FOR_EACH_CORE}
+_WATCHED = {
+    "printf",
+    "__simd_vf__",
+    "__ssbuf__",
+    "<",
+    '"C"',
+    *_ON_A_VECTOR_CORE,
+    *_ASSERTIONS,
+    *_INLINE,
+    *_FOR_EACH_CORE,
+}
 
 
 def edits(tokens: Sequence[str], core: str | None, assertions: bool) -> Iterator[TokenEdit]:
@@ -45,10 +55,25 @@ def edits(tokens: Sequence[str], core: str | None, assertions: bool) -> Iterator
                 at + 1,
                 "",
             )  # so that a kernel may be called `index` or `div`, as the C library's functions are
+        elif token == "__ssbuf__":
+            yield from _cast_to_ssbuffer(tokens, at)
         elif token == "__simd_vf__" and (body := _body_after(tokens, at)):
             yield body, body + 1, "{ MHCLAB_VECTOR_FUNCTION"  # which marks both its ends, however it is called
         elif is_launch(tokens, at):
             yield at, closing(tokens, at) + 1, ""
+
+
+def _cast_to_ssbuffer(tokens: Sequence[str], at: int) -> Iterator[TokenEdit]:
+    """Kernels cast plain numbers, such as 0, to pointers into the SSBuffer."""
+    opening = at - 1
+    while tokens[opening].isidentifier():
+        opening -= 1
+    if tokens[opening - 1 : opening + 1] == ["reinterpret_cast", "<"]:
+        yield opening - 1, opening, "::mhclab::ssbuffer_cast"
+    elif tokens[opening] == "(" and tokens[(end := closing(tokens, opening)) - 1] == "*":
+        following = tokens[end + 1]
+        if following == "(" or (following[:1].isalnum() and following != "const"):
+            yield end, end + 1, ")(::mhclab::SsbufferAddress)"
 
 
 def is_launch(tokens: Sequence[str], at: int) -> bool:

@@ -12,13 +12,15 @@ HEADERS = paths.KERNELS / "host"
 _HIGH_LEVEL_GROUPS = "activation|filter|hccl|index|math|matmul|matrix|normalization|pad|quantization|reduce|select|sort"
 # CANN's headers for kernels. What they declare comes from kernel_operator.h and from library/.
 _OF_CANN = rf"""
-    (?:(?:basic_api|interface|impl|impl/basic_api|impl/dav_c220|dav_c220|utils)/)?
+    (?:(?:\.\.|basic_api|interface|impl|impl/basic_api|impl/dav_c220|dav_c220|utils)/)?
     kernel_(?:operator|(?:basic|vec|cube|prof_trace)_intf|tensor|tpipe|type|common|utils|event|log|macros|reg|scalar|api
               |(?:operator|struct|utils|tensor|tpipe)_\w+|base_types|pop_stack_buffer)\.h
   | kernel_tiling/kernel_tiling\.h
-  | (?:adv_api|c_api|simt_api|micro_api|tensor_api|ascendc/(?:host_api|basic_api|highlevel_api))/.*
+  | (?:adv_api|atvoss|c_api|simt_api|micro_api|(?:include/)?tensor_api)/.*
+  | ascendc/(?:host_api|basic_api|highlevel_api)/.*
   | lib/(?:matmul_intf\.h|(?:{_HIGH_LEVEL_GROUPS}|transpose|std)/.*|\w+/kernel_operator_\w+\.h)
-  | (?:utils/)?std/(?:algorithm|cmath|tuple|type_traits|utility)\.h | utils/(?:debug/asc_\w+|base/sys_\w+)\.h
+  | (?:utils/)?std/(?:algorithm|cmath|tuple|type_traits|utility)\.h
+  | utils/(?:init_global_memory|debug/asc_\w+|base/sys_\w+)\.h
   | pad/broadcast\.h | quantization/ascend_\w+\.h | math/erf\.h | matmul/tiling\.h
   | op_kernel/(?:platform|math)_util\.h | version/\w+_version\.h | stub_(?:def|fun)\.h
 """

@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from mhclab import cxx
-from mhclab.custom import building, dialect, headers
+from mhclab.chips.architectures import ATLAS_A2
+from mhclab.custom import building, dialect, headers, lacking
 from mhclab.custom.declarations import Declaration
-from mhclab.custom.diagnostics import CompileError, quoted
-from mhclab.custom.source import Core, Source, View, unescaped
+from mhclab.custom.diagnostics import CompileError
+from mhclab.custom.left_out import LeftOut
+from mhclab.custom.source import Core, Source, View
 from mhclab.devices import builds
 
-_OF_HCCL = {"Hccl", "GetHcclContext", "Mc2InitTiling", "Mc2CcTiling", "HcclHandle"}
 _FOR_EACH_CORE = {"__BLOCK_LOCAL__", "__WORKGROUP_LOCAL__", "block_local", "workgroup_local"}
 
 
@@ -38,31 +40,42 @@ class Unit:
         self._keeps_assertions, self._own_names_win = True, False  # each changes if the build fails for it
 
     def build(self, exports: Mapping[str, str]) -> Path:
-        self._refuse_hccl()
-        text = self.text()
+        kernels = {word for function in exports.values() for word in cxx.words(function)}
+        left_out = LeftOut(self.view, self.kept, self.names, kernels)
+        on_a2 = self.source.architecture == ATLAS_A2
+        try:
+            library = self._build_without(left_out, exports) if left_out else self._build(exports, None)
+        except CompileError as error:
+            raise CompileError(lacking.explained(str(error)) if on_a2 else str(error)) from None
+        if on_a2 and (lacks := lacking.cast_of_eight_bit_floats(self.names, library)):
+            raise CompileError(f"{self.source.path.name} does not compile: {lacks}")
+        return library
+
+    def _build_without(self, left_out: LeftOut, exports: Mapping[str, str]) -> Path:
+        try:
+            return self._build(exports, left_out)
+        except CompileError as error:
+            title, _, errors = str(error).partition("\n")
+        with suppress(CompileError):  # the names may be the kernel's own, of members or of variables
+            return self._build(exports, None)
+        lines = [needed] if (needed := left_out.needed_by(errors)) else [left_out.first_reached(), errors]
+        raise CompileError("\n".join(filter(None, [title, *lines])))
+
+    def _build(self, exports: Mapping[str, str], left_out: LeftOut | None) -> Path:
+        text = self.text(left_out)
         while True:
             try:
-                return building.build(self.source.path, text, exports, self.source.architecture)
+                return building.build(self.source.path, text, exports, self.source.architecture, bool(left_out))
             except CompileError as error:
                 # A build for a card never compiles what is inside an ASSERT.
                 self._keeps_assertions &= not re.search(r"\b(ASCENDC_)?ASSERT\b", str(error))
                 self._own_names_win |= bool(
                     re.search("ambiguous|redefinition|multiple definition|redeclared|conflict", str(error))
                 )
-                if text == (text := self.text()):
+                if text == (text := self.text(left_out)):
                     raise
 
-    def _refuse_hccl(self) -> None:
-        outline = self.view.outline
-        for name in sorted(name for name in _OF_HCCL & self.names if not outline.named(name)):
-            for user in (each for each in self.kept if name in each.uses):
-                file, line = outline.place(user, user.tokens.index(name))
-                what = f"{name} is part of HCCL, the communication between cards, which mhclab does not support"
-                raise CompileError(
-                    f"{self.source.path.name} does not compile:\n{quoted(unescaped(file), str(line), what)}"
-                )
-
-    def text(self) -> str:
+    def text(self, left_out: LeftOut | None = None) -> str:
         rewrites_specialisations = not builds.host_compiler_is_clang()
 
         calls, forwarders = self._calls_that_may_be_values(), {}
@@ -78,14 +91,23 @@ class Unit:
             if rewrites_specialisations and "template < >" in " ".join(tokens[3:]):
                 yield from dialect.specialisations_in_classes(tokens)
 
-        code = self.view.outline.text_of(self.kept, edits)
+        def edits_and_cuts(declaration: Declaration) -> list[dialect.TokenEdit]:
+            cuts = left_out.cuts.get(declaration, []) if left_out else []
+            outermost = [cut for cut in cuts if not any(other[0] <= cut[0] and cut[1] < other[1] for other in cuts)]
+            return outermost + [
+                edit for edit in edits(declaration) if not any(cut[0] <= edit[0] < cut[1] for cut in cuts)
+            ]
+
+        kept = [each for each in self.kept if not (left_out and each in left_out.dropped)]
+        code = self.view.outline.text_of(kept, edits_and_cuts)
         # The user's macros have been expanded. They come last, for template arguments, and never reach the headers.
         defines = [each.partition("=") for each in self.source.defines]
         macros = [
             f"#undef {name.partition('(')[0]}\n#define {name} {value if has else 1}" for name, has, value in defines
         ]
         key = [macro for macro in macros if macro.startswith("#undef TILING_KEY_VAR\n")]
-        return "\n".join([*self._prelude(code), *key, self.tiling, *forwarders.values(), code, *macros])
+        prelude = [*self._prelude(code), *(left_out.prelude if left_out else ())]
+        return "\n".join([*prelude, *key, self.tiling, *forwarders.values(), code, *macros])
 
     def _calls_that_may_be_values(self) -> set[str]:
         if not re.search(r"\bvoid\s*\(", self.view.text):  # no type of a function

@@ -10,7 +10,7 @@ from mhclab.chips.architectures import ATLAS_A2, Architecture
 from mhclab.devices.builds import BuildError, host_compiler
 from mhclab.files.temporary import temporary_folder
 
-_TOOLKIT_DEFINES = ("__CCE__=1", "ASC_DEVKIT_MAJOR=9", "ASC_DEVKIT_MINOR=1")
+_TOOLKIT_DEFINES = ("__CCE__=1", "ASC_DEVKIT_MAJOR=9", "ASC_DEVKIT_MINOR=1", "LAUNCH_BOUND(n)=__launch_bounds__(n)")
 # Each stands for itself, so that `#ifndef` finds it and it still stays in the text.
 _MARKS = "__aicore__ __global__ __host_aicore__ __gm__ __ubuf__ __BLOCK_LOCAL__ ASCEND_IS_AIC ASCEND_IS_AIV ASSERT"
 _TILING_MARKS = "GET_TILING_DATA GET_TILING_DATA_WITH_STRUCT GET_TILING_DATA_MEMBER GET_TILING_DATA_PTR_WITH_STRUCT"

@@ -22,7 +22,7 @@ def rng():
 def one_liners():
     """Builds a kernel from each statement, in which `t`, `a`, `b` and `c` are the four slots of bench.h as bytes."""
 
-    def build(statements):
+    def build(statements, chip=None):
         statements = list(dict.fromkeys(statements))
         source = '#include "bench.h"\n#define AS(T, slot) slot.ReinterpretCast<T>()\n'
         for number, statement in enumerate(statements):
@@ -31,15 +31,15 @@ def one_liners():
                 "auto t = Slot<uint8_t>(0), a = Slot<uint8_t>(1), b = Slot<uint8_t>(2), c = Slot<uint8_t>(3); "
                 f"{statement}; }}\n"
             )
-        built = mhclab.compile_kernel(source, includes=Path(__file__).parent)
+        built = mhclab.compile_kernel(source, includes=Path(__file__).parent, chip=chip)
 
-        def run(statement, *slots):
-            """The slots afterwards, as bytes. They start with these arrays, and then zeros."""
+        def run(statement, *slots, device=None):
+            """The slots afterwards, as bytes; or the time on a device. They start with these arrays, and then zeros."""
             memory = np.zeros((4, 8192), np.uint8)
             for slot, array in zip(memory, slots, strict=False):
                 slot[: array.nbytes] = array.reshape(-1).view(np.uint8)
-            built[f"k{statements.index(statement)}"][1](memory)
-            return memory
+            ran = built[f"k{statements.index(statement)}"][1](memory, device=device)
+            return ran.time_us if device else memory
 
         return run
 

@@ -65,6 +65,10 @@ void cast(const Call& call, const AscendC::LocalTensor<T>& target, const AscendC
     } else if constexpr (sizeof(T) == 2 && is_paired<U>) {
         unary(call, Op::UnpackInt4, target.template ReinterpretCast<uint32_t>(), source, rounding,
               in_pairs(call, extent), p);
+    } else if constexpr (!kCompiledFor.eight_bit_floats && one_of<float, T, U> && one_of<uint8_t, T, U>) {
+        // mhclab/custom/lacking.py looks for the end of this text.
+        fail(call, "there is no cast from %s: Atlas A2 has no 8-bit floats, and takes their names as uint8_t",
+             one_of<T, float> ? "uint8 to float" : "float to uint8");
     } else if constexpr (one_of<T, half> && one_of<U, int32_t>) {
         unary(call, Op::Dequantise, target, source, scalar(settings().dequantise_scale), extent, p);
     } else {

@@ -180,7 +180,10 @@ inline void OOMInit() {}
 
 }  // namespace AscendC
 
-// The device compiler's built-in functions. The empty pack lets any other function of the name win.
+// The device compiler's built-in functions. The empty pack lets any other function of the name win, and the namespace
+// lets a kernel have the name.
+namespace mhclab::built_in {
+
 template <class T, class U, class... None>
 constexpr std::common_type_t<T, U> min(T a, U b, None...) {
     return b < a ? b : a;
@@ -197,3 +200,7 @@ template <class T, class... None>
 std::enable_if_t<std::is_arithmetic_v<T>, T> sqrt(T value, None...) {
     return __builtin_sqrt(value);
 }
+
+}  // namespace mhclab::built_in
+
+using namespace mhclab::built_in;

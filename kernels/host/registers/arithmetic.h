@@ -35,7 +35,7 @@ namespace AscendC::Reg {
     template <class T = DefaultType, MaskMergeMode mode = MaskMergeMode::ZEROING, class U> \
     void Name(U& target, U& source, MaskReg& mask, MHCLAB_SITE) {                          \
         using E = mhclab::Element<T, U>;                                                   \
-        MHCLAB_TAKES(Name, E, __VA_ARGS__);                                                \
+        MHCLAB_REGISTER_TAKES(Name, E, __VA_ARGS__);                                       \
         MHCLAB_ZEROES(Name, mode);                                                         \
         MHCLAB_LANES(U, Name, formula, source.reg, nullptr, operand);                      \
     }
@@ -49,7 +49,7 @@ MHCLAB_UNARY(Not, Xor, ~uint64_t(0), MHCLAB_INTEGERS, half, float)
     template <class T = DefaultType, MaskMergeMode mode = MaskMergeMode::ZEROING, class U> \
     void Name(U& target, U& first, U& second, MaskReg& mask, MHCLAB_SITE) {                \
         using E = mhclab::Element<T, U>;                                                   \
-        MHCLAB_TAKES(Name, E, __VA_ARGS__);                                                \
+        MHCLAB_REGISTER_TAKES(Name, E, __VA_ARGS__);                                       \
         MHCLAB_##MODES(Name, mode);                                                        \
         MHCLAB_LANES(U, Operation, formula, first.reg, second.reg, 0);                     \
     }
@@ -74,7 +74,7 @@ MHCLAB_BINARY(FusedMulDstAdd, MulDstAdd, MulTargetAdd, ZEROES, half, bfloat16_t,
     template <class T = DefaultType, class U, MaskMergeMode mode = MaskMergeMode::ZEROING, class S>               \
     void Name(S& target, S& source, U scalar, MaskReg& mask, MHCLAB_SITE) {                                       \
         using E = mhclab::Element<T, S>;                                                                          \
-        MHCLAB_TAKES(Name, E, __VA_ARGS__);                                                                       \
+        MHCLAB_REGISTER_TAKES(Name, E, __VA_ARGS__);                                                              \
         MHCLAB_ZEROES(Name, mode);                                                                                \
         static_assert(!mhclab::one_of<U, double>, "Reg::" #Name " takes no double: write its scalar as a float"); \
         MHCLAB_LANES(S, Name, formula, source.reg, nullptr, mhclab::scalar_bits<E>(scalar));                      \
@@ -92,7 +92,7 @@ MHCLAB_WITH_SCALAR(Axpy, MulAddTarget, int64_t, uint64_t, half, float)
               class V>                                                                                            \
     void Name(S& target, S& source, V& counts, MaskReg& mask, MHCLAB_SITE) {                                      \
         using E = mhclab::Element<T, S>;                                                                          \
-        MHCLAB_TAKES(Name, E, MHCLAB_INTEGERS);                                                                   \
+        MHCLAB_REGISTER_TAKES(Name, E, MHCLAB_INTEGERS);                                                          \
         MHCLAB_ZEROES(Name, mode);                                                                                \
         static_assert(mhclab::one_of<mhclab::Element<U, V>, int8_t, int16_t, int32_t, int64_t> &&                 \
                           mhclab::kLaneBytes<V> == mhclab::kLaneBytes<S>,                                         \
@@ -102,7 +102,7 @@ MHCLAB_WITH_SCALAR(Axpy, MulAddTarget, int64_t, uint64_t, half, float)
     template <class T = DefaultType, class U, MaskMergeMode mode = MaskMergeMode::ZEROING, class S>               \
     void Name##s(S& target, S& source, U count, MaskReg& mask, MHCLAB_SITE) {                                     \
         using E = mhclab::Element<T, S>;                                                                          \
-        MHCLAB_TAKES(Name##s, E, MHCLAB_INTEGERS);                                                                \
+        MHCLAB_REGISTER_TAKES(Name##s, E, MHCLAB_INTEGERS);                                                       \
         MHCLAB_ZEROES(Name##s, mode);                                                                             \
         static_assert(mhclab::one_of<U, int16_t>, "the count of Reg::" #Name "s must be an int16_t");             \
         MHCLAB_LANES(S, Name##s, Name, source.reg, nullptr, mhclab::shift_count(count));                          \
@@ -121,7 +121,7 @@ MHCLAB_SHIFT(ShiftRight)
         using E = mhclab::Element<T, U>;                                                                   \
         constexpr auto chosen = mhclab::specific_mode<Name##SpecificMode>(mode);                           \
         constexpr bool subnormals = chosen.algo == Name##Algo::PRECISION_1ULP_FTZ_FALSE;                   \
-        MHCLAB_TAKES(Name, E, half, float);                                                                \
+        MHCLAB_REGISTER_TAKES(Name, E, half, float);                                                       \
         MHCLAB_ZEROES(Name, chosen.mrgMode);                                                               \
         static constexpr auto instruction = mhclab::describe_lanes<U>(                                     \
             #Name, mhclab::Formula::formula, chosen.mrgMode, subnormals ? "PRECISION_1ULP_FTZ_FALSE" : "", \
@@ -142,7 +142,7 @@ void Sqrt(U& target, U& source, MaskReg& mask, MHCLAB_SITE) {
     constexpr bool exact = chosen.precisionMode || chosen.algo == SqrtAlgo::FAST_INVERSE ||
                            chosen.algo == SqrtAlgo::PRECISION_0ULP_FTZ_FALSE;
     constexpr bool subnormals = exact || chosen.algo == SqrtAlgo::PRECISION_1ULP_FTZ_FALSE;
-    MHCLAB_TAKES(Sqrt, E, half, float);
+    MHCLAB_REGISTER_TAKES(Sqrt, E, half, float);
     MHCLAB_ZEROES(Sqrt, chosen.mrgMode);
     static_assert(!exact || mhclab::one_of<E, float>, "Reg::Sqrt takes only float in its modes of 0 ulp");
     static constexpr auto instruction = mhclab::describe_lanes<U>("Sqrt", mhclab::Formula::Sqrt, chosen.mrgMode,
@@ -161,7 +161,7 @@ void Div(U& target, U& first, U& second, MaskReg& mask, MHCLAB_SITE) {
                            chosen.algo == DivAlgo::PRECISION_0ULP_FTZ_TRUE;
     constexpr bool exact_subnormals = chosen.algo == DivAlgo::PRECISION_0ULP_FTZ_FALSE;
     constexpr bool near_subnormals = chosen.algo == DivAlgo::PRECISION_1ULP_FTZ_FALSE && !exact;
-    MHCLAB_TAKES(Div, E, MHCLAB_16_TO_64_BIT_INTEGERS, half, float, complex32, complex64);
+    MHCLAB_REGISTER_TAKES(Div, E, MHCLAB_16_TO_64_BIT_INTEGERS, half, float, complex32, complex64);
     MHCLAB_ZEROES(Div, chosen.mrgMode);
     static_assert(!exact || mhclab::one_of<E, float, complex64>,
                   "Reg::Div takes only float and complex64 in its modes of 0 ulp");
@@ -193,7 +193,7 @@ void Abs(S& target, V& source, MaskReg& mask, MHCLAB_SITE) {
 template <class T = DefaultType, class U>
 void Mull(U& low, U& high, U& first, U& second, MaskReg& mask, MHCLAB_SITE) {
     using E = mhclab::Element<T, U>;
-    MHCLAB_TAKES(Mull, E, int32_t, uint32_t);
+    MHCLAB_REGISTER_TAKES(Mull, E, int32_t, uint32_t);
     static constexpr auto instruction = mhclab::describe_lanes<U>("Mull", mhclab::Formula::MulHigh);
     mhclab::multiply_in_full(instruction, site, low.reg, high.reg, first.reg, second.reg, mask);
 }
@@ -202,7 +202,7 @@ void Mull(U& low, U& high, U& first, U& second, MaskReg& mask, MHCLAB_SITE) {
     template <class T = DefaultType, class U>                                                                        \
     void Name(MaskReg& carry, U& target, U& first, U& second, __VA_ARGS__, MHCLAB_SITE) {                            \
         using E = mhclab::Element<T, U>;                                                                             \
-        MHCLAB_TAKES(Name with a carry, E, int32_t, uint32_t);                                                       \
+        MHCLAB_REGISTER_TAKES(Name with a carry, E, int32_t, uint32_t);                                              \
         static constexpr auto instruction = mhclab::describe_lanes<U>(#formula "C", mhclab::Formula::formula);       \
         mhclab::add_with_carry(instruction, site, carry, target.reg, first.reg, second.reg, carry_in_address, mask); \
     }
@@ -219,7 +219,7 @@ MHCLAB_CARRIES(SubCarryOuts, Sub, &carry_in, MaskReg& carry_in, MaskReg& mask)
 template <class T = DefaultType, CMPMODE mode = CMPMODE::EQ, class U>
 void Compare(MaskReg& target, U& first, U& second, MaskReg& mask, MHCLAB_SITE) {
     using E = mhclab::Element<T, U>;
-    MHCLAB_TAKES(Compare, E, MHCLAB_REAL_NUMBERS);
+    MHCLAB_REGISTER_TAKES(Compare, E, MHCLAB_REAL_NUMBERS);
     static constexpr auto instruction = mhclab::describe_lanes<U>("Compare");
     mhclab::compare_lanes(instruction, site, mhclab::Relation(mode), target, first.reg, second.reg, 0, mask);
 }
@@ -228,7 +228,7 @@ void Compare(MaskReg& target, U& first, U& second, MaskReg& mask, MHCLAB_SITE) {
     template <class T = DefaultType, CMPMODE mode = CMPMODE::EQ, class U, class S>                    \
     void Name(MaskReg& target, U& source, S scalar, MaskReg& mask, MHCLAB_SITE) {                     \
         using E = mhclab::Element<T, U>;                                                              \
-        MHCLAB_TAKES(Name, E, MHCLAB_REAL_NUMBERS);                                                   \
+        MHCLAB_REGISTER_TAKES(Name, E, MHCLAB_REAL_NUMBERS);                                          \
         static constexpr auto instruction = mhclab::describe_lanes<U>("Compares");                    \
         mhclab::compare_lanes(instruction, site, mhclab::Relation(mode), target, source.reg, nullptr, \
                               mhclab::scalar_bits<E>(scalar), mask);                                  \

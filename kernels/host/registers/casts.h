@@ -115,7 +115,7 @@ template <class T = DefaultType, RoundMode rounding = RoundMode::CAST_NONE, Mask
           class S>
 void Truncate(S& target, S& source, MaskReg& mask, MHCLAB_SITE) {
     using E = mhclab::Element<T, S>;
-    MHCLAB_TAKES(Truncate, E, half, bfloat16_t, float);
+    MHCLAB_REGISTER_TAKES(Truncate, E, half, bfloat16_t, float);
     MHCLAB_ZEROES(Truncate, mode);
     static_assert(rounding <= RoundMode::CAST_TRUNC,
                   "Reg::Truncate takes CAST_RINT, CAST_ROUND, CAST_FLOOR, CAST_CEIL or CAST_TRUNC");
@@ -148,7 +148,7 @@ MHCLAB_MULS_CAST(FusedMulsCast)
               MaskMergeMode mode = MaskMergeMode::ZEROING, class S, class V>                                       \
     void Name(S& target, V& first, V& second, MaskReg& mask, MHCLAB_SITE) {                                        \
         using E = mhclab::Element<U, V>;                                                                           \
-        MHCLAB_TAKES(Name, E, half, float);                                                                        \
+        MHCLAB_REGISTER_TAKES(Name, E, half, float);                                                               \
         MHCLAB_ZEROES(Name, mode);                                                                                 \
         static_assert(mhclab::one_of<mhclab::Element<T, S>, float>, "Reg::" #Name " gives only float");            \
         static_assert(layout == RegLayout::ZERO || layout == RegLayout::ONE,                                       \

@@ -69,7 +69,7 @@ enum class HistogramsType { FREQUENCY, ACCUMULATE };
 #define MHCLAB_REAL_NUMBERS MHCLAB_INTEGERS, half, bfloat16_t, float
 
 #define MHCLAB_LISTED(...) #__VA_ARGS__
-#define MHCLAB_TAKES(Name, Type, ...)                  \
+#define MHCLAB_REGISTER_TAKES(Name, Type, ...)         \
     static_assert(::mhclab::one_of<Type, __VA_ARGS__>, \
                   "Reg::" #Name " takes only these types: " MHCLAB_LISTED(__VA_ARGS__))
 #define MHCLAB_ZEROES(Name, mode) \

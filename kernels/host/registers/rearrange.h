@@ -12,7 +12,7 @@ namespace AscendC::Reg {
 template <class T = DefaultType, class U, class S>
 void Duplicate(S& target, U scalar, MHCLAB_SITE) {
     using E = mhclab::Element<T, S>;
-    MHCLAB_TAKES(Duplicate, E, MHCLAB_FILLABLE);
+    MHCLAB_REGISTER_TAKES(Duplicate, E, MHCLAB_FILLABLE);
     static constexpr auto instruction = mhclab::describe_lanes<S>("Duplicate");
     mhclab::fill_lanes(instruction, site, target.reg, mhclab::scalar_bits<E>(scalar), nullptr);
 }
@@ -20,7 +20,7 @@ void Duplicate(S& target, U scalar, MHCLAB_SITE) {
 template <class T = DefaultType, MaskMergeMode mode = MaskMergeMode::ZEROING, class U, class S>
 void Duplicate(S& target, U scalar, MaskReg& mask, MHCLAB_SITE) {
     using E = mhclab::Element<T, S>;
-    MHCLAB_TAKES(Duplicate, E, MHCLAB_FILLABLE);
+    MHCLAB_REGISTER_TAKES(Duplicate, E, MHCLAB_FILLABLE);
     MHCLAB_ZEROES_OR_MERGES(Duplicate, mode);
     static_assert(!std::is_same_v<U, S>, "Reg::Duplicate of a register takes a HighLowPart before its MaskMergeMode");
     static constexpr auto instruction = mhclab::describe_lanes<S>("Duplicate", {}, mode);
@@ -31,7 +31,7 @@ template <class T = DefaultType, HighLowPart lane = HighLowPart::LOWEST, MaskMer
           class S>
 void Duplicate(S& target, S& source, MaskReg& mask, MHCLAB_SITE) {
     using E = mhclab::Element<T, S>;
-    MHCLAB_TAKES(Duplicate, E, MHCLAB_FILLABLE);
+    MHCLAB_REGISTER_TAKES(Duplicate, E, MHCLAB_FILLABLE);
     MHCLAB_ZEROES_OR_MERGES(Duplicate, mode);
     static constexpr auto instruction = mhclab::describe_lanes<S>("Duplicate", {}, mode, "REGISTER");
     mhclab::repeat_lane(instruction, site, target.reg, source.reg, lane == HighLowPart::HIGHEST, mask);
@@ -41,7 +41,7 @@ void Duplicate(S& target, S& source, MaskReg& mask, MHCLAB_SITE) {
 template <class T = DefaultType, IndexOrder order = IndexOrder::INCREASE_ORDER, class U, class S>
 void Arange(S& target, U least, MHCLAB_SITE) {
     using E = mhclab::Element<T, S>;
-    MHCLAB_TAKES(Arange, E, int8_t, int16_t, int32_t, int64_t, half, float);
+    MHCLAB_REGISTER_TAKES(Arange, E, int8_t, int16_t, int32_t, int64_t, half, float);
     static constexpr auto instruction = mhclab::describe_lanes<S>("Arange");
     mhclab::number_lanes(instruction, site, target.reg, mhclab::scalar_bits<E>(least),
                          order == IndexOrder::DECREASE_ORDER);
@@ -51,7 +51,7 @@ void Arange(S& target, U least, MHCLAB_SITE) {
     template <class T = DefaultType, MaskMergeMode mode = MaskMergeMode::MERGING, class U>                        \
     void Name(U& target, U& source, const MaskReg& mask, MHCLAB_SITE) {                                           \
         using E = mhclab::Element<T, U>;                                                                          \
-        MHCLAB_TAKES(Name, E, bool, MHCLAB_REAL_NUMBERS);                                                         \
+        MHCLAB_REGISTER_TAKES(Name, E, bool, MHCLAB_REAL_NUMBERS);                                                \
         static_assert(mode == MaskMergeMode::MERGING, "Reg::" #Name " takes only MaskMergeMode::MERGING");        \
         static constexpr auto instruction = mhclab::describe_lanes<U>("Move");                                    \
         mhclab::select_lanes(instruction, site, target.reg, source.reg, target.reg, const_cast<MaskReg*>(&mask)); \
@@ -59,7 +59,7 @@ void Arange(S& target, U least, MHCLAB_SITE) {
     template <class T = DefaultType, class U>                                                                     \
     void Name(U& target, U& source, MHCLAB_SITE) {                                                                \
         using E = mhclab::Element<T, U>;                                                                          \
-        MHCLAB_TAKES(Name, E, bool, MHCLAB_REAL_NUMBERS);                                                         \
+        MHCLAB_REGISTER_TAKES(Name, E, bool, MHCLAB_REAL_NUMBERS);                                                \
         static constexpr auto instruction = mhclab::describe_lanes<U>("Move");                                    \
         mhclab::select_lanes(instruction, site, target.reg, source.reg, nullptr, nullptr);                        \
     }
@@ -127,14 +127,14 @@ void Gather(S& target, S& source, V& indices, MHCLAB_SITE) {
     template <class T = DefaultType, GatherMaskMode store = GatherMaskMode::NO_STORE_REG, class U>                  \
     void Name(U& target, U& source, MaskReg& mask, MHCLAB_SITE) {                                                   \
         using E = mhclab::Element<T, U>;                                                                            \
-        MHCLAB_TAKES(Name, E, int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t, half, float);                  \
+        MHCLAB_REGISTER_TAKES(Name, E, int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t, half, float);         \
         static constexpr auto instruction = mhclab::describe_lanes<U>("Squeeze");                                   \
         mhclab::squeeze_lanes(instruction, site, target.reg, source.reg, mask, store == GatherMaskMode::STORE_REG); \
     }                                                                                                               \
     template <class T = DefaultType, class U>                                                                       \
     void Inverse(U& target, MaskReg& mask, MHCLAB_SITE) {                                                           \
         using E = mhclab::Element<T, U>;                                                                            \
-        MHCLAB_TAKES(Inverse, E, int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t);                            \
+        MHCLAB_REGISTER_TAKES(Inverse, E, int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t);                   \
         static constexpr auto instruction = mhclab::describe_lanes<U>("Unsqueeze");                                 \
         mhclab::count_earlier_lanes(instruction, site, target.reg, mask);                                           \
     }

@@ -13,11 +13,11 @@ void reduce_register(Target& target, const Source& source, const Predicate& mask
     using From = typename Source::ActualT;
     constexpr bool sums = kind == ReduceType::SUM, is_short = one_of<From, int16_t, uint16_t>;
     if constexpr (group == Group::Repeat) {
-        MHCLAB_TAKES(Reduce, From, MHCLAB_16_TO_64_BIT_INTEGERS, half, float);
+        MHCLAB_REGISTER_TAKES(Reduce, From, MHCLAB_16_TO_64_BIT_INTEGERS, half, float);
     } else if constexpr (group == Group::Block) {
-        MHCLAB_TAKES(ReduceDataBlock, From, int16_t, uint16_t, int32_t, uint32_t, half, float);
+        MHCLAB_REGISTER_TAKES(ReduceDataBlock, From, int16_t, uint16_t, int32_t, uint32_t, half, float);
     } else {
-        MHCLAB_TAKES(PairReduceElem, From, half, float);
+        MHCLAB_REGISTER_TAKES(PairReduceElem, From, half, float);
     }
     using Widened = std::conditional_t<one_of<From, int16_t>, int32_t, uint32_t>;
     static_assert(one_of<To, std::conditional_t<sums && is_short, Widened, From>> && Target::REG_NUM == Source::REG_NUM,

@@ -98,8 +98,8 @@ inline int shift_of(Whole count) { return count < 0 || count > 64 ? 64 : int(cou
 
 template <Op op, class Old, class Number>
 auto apply([[maybe_unused]] Old old, [[maybe_unused]] Number a, [[maybe_unused]] Number b) {
-    if constexpr (op == Op::Add) return a + b;
-    if constexpr (op == Op::Sub) return a - b;
+    if constexpr (op == Op::Add || op == Op::AddRelu) return a + b;
+    if constexpr (op == Op::Sub || op == Op::SubRelu) return a - b;
     if constexpr (op == Op::Mul || op == Op::MulCast) return times(a, b);
     if constexpr (op == Op::Div) return over(a, b);
     if constexpr (op == Op::Reciprocal) return over(Number(1), a);
@@ -116,8 +116,6 @@ auto apply([[maybe_unused]] Old old, [[maybe_unused]] Number a, [[maybe_unused]]
     if constexpr (op == Op::Or) return a | b;
     if constexpr (op == Op::ShiftLeftBy) return times(a, Whole(1) << shift_of(b));
     if constexpr (op == Op::ShiftRightBy) return a >> shift_of(b);
-    if constexpr (op == Op::AddRelu) return relu(a + b);
-    if constexpr (op == Op::SubRelu) return relu(a - b);
     if constexpr (op == Op::Prelu) return a < 0 ? a * b : a;
     if constexpr (op == Op::AbsSub) return std::abs(a - b);
     if constexpr (op == Op::ExpSub) return std::exp(float(a - b));
@@ -144,7 +142,7 @@ void run(uint8_t* target, const uint8_t* first, const uint8_t* second, Scalar sc
             apply<of_two_tensors(op)>(widened(element<T>(target, index)), scalar_first ? b : a, scalar_first ? a : b);
         T result = narrowed_to<T>(exact, saturates);
         if constexpr (op == Op::MulsCast) result = round_to<half>(double(float(exact)), Rounding::Away);
-        if constexpr (op == Op::MulAddRelu) result = relu(result);
+        if constexpr (op == Op::AddRelu || op == Op::SubRelu || op == Op::MulAddRelu) result = relu(result);
         if constexpr (op == Op::ExpSub) result = result < std::numeric_limits<float>::min() ? 0 : result;
         std::memcpy(target + index * sizeof result, &result, sizeof result);
     }

@@ -4,5 +4,6 @@
 #include "arrange.h"
 #include "copy.h"
 #include "elementwise.h"
+#include "precision.h"
 #include "scalar_operands.h"
 #include "system.h"
