@@ -196,14 +196,17 @@ void LoadData(const LocalTensor<T>& target, const LocalTensor<T>& source, const 
     // As the vendor's, it goes by enTranspose also for L0B, which always transposes.
     if (mhclab::kCompiledFor.l0a_holds_nz)
         mhclab::settings().load_target_stride = mhclab::ceil_div(p.enTranspose ? p.kExtension : p.mExtension, 16);
-    mhclab::load_3d({"LoadData (3D)", site}, target.at, source.at, p, config);
+    // clang 14 crashes on a reference to `config`, if that is a static constant in a member of a template.
+    constexpr bool sets_fmatrix = config.isSetFMatrix, sets_padding = config.isSetPadding;
+    mhclab::load_3d({"LoadData (3D)", site}, target.at, source.at, p, {sets_fmatrix, sets_padding});
 }
 
 template <class T, const IsResetLoad3dConfig& config = IS_RESER_LOAD3D_DEFAULT_CONFIG>
 void LoadDataWithStride(const LocalTensor<T>& target, const LocalTensor<T>& source, const LoadData3DParamsV2<T>& p,
                         MHCLAB_SITE) {
     MHCLAB_REQUIRE(T, mhclab::kCompiledFor.l0a_holds_nz, "LoadDataWithStride");
-    mhclab::load_3d({"LoadDataWithStride", site}, target.at, source.at, p, config);
+    constexpr bool sets_fmatrix = config.isSetFMatrix, sets_padding = config.isSetPadding;
+    mhclab::load_3d({"LoadDataWithStride", site}, target.at, source.at, p, {sets_fmatrix, sets_padding});
 }
 
 template <class T>
