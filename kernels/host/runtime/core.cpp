@@ -8,11 +8,6 @@
 
 namespace mhclab {
 
-Core*& Core::current() {
-    static thread_local Core* core = nullptr;
-    return core;
-}
-
 const Identity& identity() { return Core::current()->identity; }
 
 const char* name_of(Memory memory) {

@@ -65,7 +65,11 @@ struct Flag {
 class Core {
   public:
     virtual ~Core() = default;
-    static Core*& current();
+    static Core*& current() {
+        // Every instruction reads it. See timing/scalar_work.h for this kind of thread-local data.
+        [[gnu::tls_model("initial-exec")]] static thread_local Core* core = nullptr;
+        return core;
+    }
 
     // Every instruction starts with this. `begin_flushed` is for those that touch data themselves and not through the
     // chain.

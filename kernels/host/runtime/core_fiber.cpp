@@ -52,10 +52,7 @@ void CoreFiber::switch_to(Fiber& next) {
     if (worker->shared.stopping) throw Cancelled();
 }
 
-void CoreFiber::yield_until(double time) {
-    worker->enqueue(this, time);
-    switch_to(worker->dequeue()->fiber);
-}
+void CoreFiber::yield_until(double time) { switch_to(worker->exchange(this, time)->fiber); }
 
 void CoreFiber::wait_for_turn(double time) {
     const double lead = std::min(time * kLeadFraction, kLongestLeadNs);

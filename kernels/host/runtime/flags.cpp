@@ -81,6 +81,7 @@ void wait_flag(const Call& call, Pipe from, Pipe to, int id) {
 
 // A flag that was set twice has had its warning, and on the chip one wait may have cleared it.
 void require_no_set_flags(const Core& core) {
+    if (core.flags_set == decltype(core.flags_set){}) return;
     for (size_t event = 0; event < core.flags_set.size(); ++event) {
         for (unsigned left = core.flags_set[event]; left; left &= left - 1) {
             const int id = __builtin_ctz(left);

@@ -98,6 +98,20 @@ struct Worker {
         line.pop_back();
         return Core::current() = next, next;
     }
+    // As `enqueue` and then `dequeue`, in one pass down the heap.
+    CoreFiber* exchange(CoreFiber* core, double time) {
+        const Turn added{time, tickets++, core};
+        if (line.empty() || line.front() < added) return core;
+        CoreFiber* const next = line.front().core;
+        size_t place = 0;
+        for (size_t child = 1; child < line.size(); place = child, child = 2 * child + 1) {
+            child += child + 1 < line.size() && line[child] < line[child + 1];
+            if (line[child] < added) break;
+            line[place] = line[child];
+        }
+        line[place] = added;
+        return Core::current() = next, next;
+    }
 
     // A mixed block's cores stay together and blocks are assigned in turn, since a thread that took them as they came
     // would take them all while they wait for each other. Other blocks go to whichever thread is free.
