@@ -18,15 +18,17 @@
 
 template <auto function, class... Arguments>
 void asc_vf_call(Arguments&&... arguments) {
-    function(arguments...);
+    const mhclab::VectorFunction scope(mhclab::Site{__FILE__, 0});  // the function may be an ordinary one
+    if (!scope.skipped) function(arguments...);
 }
 
 namespace AscendC {
 
 using ::asc_vf_call;
+
 template <auto function, class... Arguments>
 void VF_CALL(Arguments&&... arguments) {
-    function(arguments...);
+    asc_vf_call<function>(arguments...);
 }
 
 enum class SpecialPurposeReg { AR = 74 };

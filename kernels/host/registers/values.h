@@ -62,6 +62,7 @@ struct RegisterOperation {
 };
 
 // False on the cube core of a mixed kernel, which skips the function. One inside another is part of the outer one.
+// With line 0, it takes the place of the first function or instruction inside it.
 bool begin_vector_function(const Site&);
 void end_vector_function();
 

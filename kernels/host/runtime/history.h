@@ -39,6 +39,7 @@ class History {
         StoresApart, NotPrepared,
     };
     // clang-format on
+    static constexpr int kCauses = int(Cause::NotPrepared) + 1;
     // Where undefined bytes were first read, or came about.
     struct Origin {
         uint16_t call;

@@ -49,6 +49,7 @@ void RegisterChecker::start(const Call& call, int64_t address, bool from_tensor,
     now = before_function + unit.instructions;
     stream = find_stream(call, through);
     buffer = from_tensor ? buffer_at(address) : Local{0, int32_t(ub_bytes), Memory::UB};
+    tags_by_cause = {};
     first_is_needed = true, may_be_unused = false;
 
     // A helper may be given one buffer after another, so only the function's own lines count.
@@ -66,7 +67,9 @@ History::Origin RegisterChecker::origin(Cause cause, int64_t address, const Mark
 }
 
 Tag RegisterChecker::tag_for(Cause cause, int64_t address, const Mark& other) {
-    return checker.history.tag_for(origin(cause, address, other));
+    Tag& tag = tags_by_cause[int(cause)];
+    if (!tag) tag = checker.history.tag_for(origin(cause, address, other));
+    return tag;
 }
 
 void RegisterChecker::load(int64_t address, int64_t bytes, Tag* tags) {
@@ -103,8 +106,7 @@ void RegisterChecker::load_after_stores(const Block& block, int64_t start, int64
         if (!(block.stored_bytes >> at % kBlockBytes & 1) || streams[storer].through == streams[stream].through)
             continue;
         if (!core.job->of_project) {
-            tags[at - start] = at > start && tags[at - start - 1] ? tags[at - start - 1]
-                                                                  : tag_for(Cause::LoadAfterStore, at, mark_of(storer));
+            tags[at - start] = tag_for(Cause::LoadAfterStore, at, mark_of(storer));
         } else if (first_is_needed && at == streams[stream].address) {
             checker.report_missing_barrier(origin(Cause::LoadAfterStore, at, mark_of(storer)));
         }

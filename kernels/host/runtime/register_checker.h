@@ -88,6 +88,7 @@ class RegisterChecker {
     // Of the access that has started.
     uint16_t stream = 0;
     Local buffer;
+    std::array<Tag, History::kCauses> tags_by_cause{};  // each names the first address that it was given to
     bool first_is_needed = false, may_be_unused = false, runs_on = false;
 };
 

@@ -107,7 +107,9 @@ void RegisterChecker::require_in_buffer(int64_t address, int64_t bytes) {
     }
     Local at = buffer;
     at.address = address;
-    if (core.job->of_project && address + bytes > at.end) {
+    // The vendor's samples store past their last tensor at a fixed address, where there is no other.
+    const bool is_last = at.slot < 0 && at.end >= core.tpipe.ub_end;
+    if (address + bytes > at.end && (is_last || core.job->of_project)) {
         warn(call, "%ld bytes from UB address %ld run %ld past the end of the buffer that the pointer came from", bytes,
              address, address + bytes - at.end);
         at = {address, int32_t(ub_bytes), Memory::UB};

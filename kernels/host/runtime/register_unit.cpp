@@ -7,6 +7,7 @@ bool begin_vector_function(const Site& site) {
     if (!core.owns({"the vector function", site}, {0, 0, Memory::UB})) return false;
     if (!core.registers) core.registers = std::make_shared<RegisterUnit>(core);
     if (!core.registers->depth) core.registers->begin(site);
+    if (!core.registers->function.site.line) core.registers->function.site = site;
     ++core.registers->depth;
     return true;
 }
@@ -58,6 +59,7 @@ void RegisterUnit::fill_unwritten(const Call& call, Predicate& unwritten) {
 void RegisterUnit::describe(const Call& call, const RegisterOperation& operation, Registers sources, Predicates masks,
                             Registers targets) {
     timing::RegisterWork& described = work.emplace_back(timing::RegisterWork{operation, call.site.line});
+    if (!function.site.line) function.site = call.site;
     int count = 0;
     const auto note = [&](const auto* source) {
         // A register that outlives its function was ready before this one began.
