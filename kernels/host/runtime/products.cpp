@@ -33,36 +33,66 @@ float to_hf32(float value, const Product& p) {
     return bit_cast<float>((bits + unit / 2 - 1 + (p.hf32_ties_to_even && bits & unit)) & -unit);
 }
 
+constexpr int kMostDepth = 2 * kBlockBytes;
+
+// All elements of one block, as the type in which they are summed.
 template <class Sum>
-Sum element(const uint8_t* block, int64_t index, Type type, const Product& p) {
-    if constexpr (one_of<Sum, float>) {
-        if (type != Type::F32) return values_of(format_of(type))[block[index]];
-        return to_hf32(read<float>(block + index * sizeof(float)), p);
+void widen_block(Sum* wide, const uint8_t* block, Type type, const Product& p) {
+    if (type == Type::F32) {
+        for (int at = 0; at < kBlockBytes / kSumBytes; ++at) wide[at] = to_hf32(read<float>(block + at * kSumBytes), p);
+    } else if (type == Type::I8) {
+        for (int at = 0; at < kBlockBytes; ++at) wide[at] = int8_t(block[at]);
+    } else if (type == Type::I4) {
+        for (int at = 0; at < kMostDepth; ++at) wide[at] = int8_t(block[at / 2] << (at % 2 ? 0 : 4)) >> 4;
+    } else {
+        const float* values = values_of(format_of(type));
+        for (int at = 0; at < kBlockBytes; ++at) wide[at] = values[block[at]];
     }
-    return type == Type::I8 ? int8_t(block[index]) : int8_t(block[index / 2] << (index % 2 ? 0 : 4)) >> 4;
+}
+
+// B as strips of 16 columns, each with `rows` rows.
+template <class Sum>
+std::vector<Sum> widen_right(const uint8_t* b, const uint8_t* indices, int64_t rows, const Product& p) {
+    const ProductShape s(p);
+    std::vector<Sum> strips(s.n * rows * kSide);
+    Sum wide[kMostDepth];
+    for (int64_t block = 0; block < s.b_k; ++block) {
+        const int64_t count = std::min(s.depth, (p.sparse ? p.k / 2 : p.k) - block * s.depth);
+        for (int64_t col = 0; col < s.n * kSide; ++col) {
+            const int64_t start = b_block(s, col, block);
+            Sum* const column = &strips[col / kSide * rows * kSide + col % kSide];
+            widen_block(wide, b + start, p.right_type, p);
+            for (int64_t lane = 0; lane < count; ++lane) {
+                const int64_t k = block * s.depth + lane, at = start + lane;
+                // Of each four rows, the first that is kept is one of 0 to 2, and the second one of 1 to 3.
+                const int64_t row = p.sparse ? k / 2 * 4 + k % 2 + std::min(2, indices[at / 4] >> at % 4 * 2 & 3) : k;
+                column[row * kSide] += wide[lane];
+            }
+        }
+    }
+    return strips;
 }
 
 // Integer sums are unsigned here, so that they wrap.
 template <class Sum>
 void multiply_as(uint8_t* c, const uint8_t* a, const uint8_t* b, const uint8_t* indices, const Product& p) {
     const ProductShape s(p);
-    const int64_t cols = s.n * kSide;
-    std::vector<Sum> right(round_up(p.k, 4) * cols), sums(cols);
-    for (int64_t k = 0; k < (p.sparse ? p.k / 2 : p.k); ++k) {
-        for (int64_t col = 0; col < cols; ++col) {
-            const int64_t block = b_block(s, col, k / s.depth), at = block + k % s.depth;
-            // Of each four rows, the first that is kept is one of 0 to 2, and the second one of 1 to 3.
-            const int64_t row = p.sparse ? k / 2 * 4 + k % 2 + std::min(2, indices[at / 4] >> at % 4 * 2 & 3) : k;
-            right[row * cols + col] += element<Sum>(b + block, k % s.depth, p.right_type, p);
-        }
-    }
+    const int64_t depth = round_up(p.k, kMostDepth);
+    const std::vector<Sum> right = widen_right<Sum>(b, indices, depth, p);
+    std::vector<Sum> left(p.m * depth);
     for (int64_t row = 0; row < p.m; ++row) {
-        for (int64_t col = 0; col < cols; ++col) sums[col] = p.accumulate ? read<Sum>(c + c_element(s, row, col)) : 0;
-        for (int64_t k = 0; k < p.k; ++k) {
-            const Sum left = element<Sum>(a + a_block(p, s, row, k / s.depth), k % s.depth, p.type, p);
-            for (int64_t col = 0; col < cols; ++col) sums[col] += left * right[k * cols + col];
+        for (int64_t block = 0; block * s.depth < p.k; ++block)
+            widen_block(&left[row * depth + block * s.depth], a + a_block(p, s, row, block), p.type, p);
+    }
+    for (int64_t strip = 0; strip < s.n; ++strip) {
+        Sum* const sums = reinterpret_cast<Sum*>(c + c_element(s, 0, strip * kSide));
+        if (!p.accumulate) std::fill_n(sums, p.m * kSide, Sum());
+        const simd::Strip<Sum> product{sums, left.data(), &right[strip * depth * kSide], p.m, p.k, depth};
+        if constexpr (one_of<Sum, float>) {
+            simd::routines().add_float_strip(product);
+        } else {
+            simd::routines().add_integer_strip(product);
         }
-        for (int64_t col = 0; col < cols; ++col) std::memcpy(c + c_element(s, row, col), &sums[col], kSumBytes);
     }
 }
 

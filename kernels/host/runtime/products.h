@@ -1,4 +1,4 @@
-// The cube's and the fixpipe's arithmetic for the forms that have no SIMD routine, and the tags of all forms.
+// The cube's arithmetic for all but 16-bit floats, the fixpipe's where it has no SIMD routine, and the tags of both.
 #pragma once
 
 #include "core.h"

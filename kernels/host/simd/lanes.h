@@ -107,6 +107,8 @@ Elementwise cast(Type target, Type source, Rounding);
 void run_steps(const Step*, size_t count, int64_t elements);
 void transpose_fractal(uint8_t* target, const uint8_t* source);
 void multiply(float* c, const uint8_t* a, const uint8_t* b, const Product&);
+void add_float_strip(const Strip<float>&);
+void add_integer_strip(const Strip<uint32_t>&);
 void fixpipe(uint8_t* target, const uint8_t* source, const FixpipeShape&);
 void fold(Op, Type, Group, uint8_t* target, const uint8_t* source, int64_t repeats);
 

@@ -27,6 +27,14 @@ struct Step {
 };
 constexpr int kStepElements = 64;  // a pass covers a multiple of this
 
+// sums[rows][16] += left[rows][depth] · right[depth][16], in the order of k and without fused multiply-adds.
+template <class Sum>
+struct Strip {
+    Sum* sums;
+    const Sum *left, *right;
+    int64_t rows, depth, left_pitch;
+};
+
 struct RegisterMoves;
 
 struct Routines {
@@ -37,6 +45,8 @@ struct Routines {
     void (*run_steps)(const Step*, size_t count, int64_t elements);
     void (*transpose_fractal)(uint8_t* target, const uint8_t* source);
     void (*multiply)(float* c, const uint8_t* a, const uint8_t* b, const Product&);
+    void (*add_float_strip)(const Strip<float>&);
+    void (*add_integer_strip)(const Strip<uint32_t>&);
     void (*fixpipe)(uint8_t* target, const uint8_t* source, const FixpipeShape&);
     void (*fold)(Op, Type, Group, uint8_t* target, const uint8_t* source, int64_t repeats);
 };
