@@ -80,8 +80,10 @@ std::vector<Step> steps_of(const Costs950& costs, const std::vector<RegisterWork
         const uint32_t site = (call.line * 0x9e3779b1 + std::hash<std::string_view>()(operation.name)) * 0x85ebca6b;
         Step step{site, cost.unit, cost.single_issue, uint8_t(cost.cycles), uint8_t(cost.latency), 0, 0, {}};
         if (cost.unit == Unit::Load || cost.unit == Unit::Store) find_banks(step, call);
+        // Loads keep their order, which is all that one needs of the last through the same unalign register.
+        const bool follows_in_order = !std::strcmp(operation.name, "LoadUnAlign");
         for (const uint32_t source : call.sources) {
-            if (source) add_source(step, steps.size() - last_step_of_call[source]);
+            if (source && !follows_in_order) add_source(step, steps.size() - last_step_of_call[source]);
         }
         steps.push_back(step);
 
