@@ -95,7 +95,7 @@ __simd_vf__ inline void Barriers(__ubuf__ float* x, uint16_t turns) {
     }
 }
 
-__simd_vf__ inline void Adds(__ubuf__ float* x, __ubuf__ float* y, __ubuf__ float* z, uint16_t turns) {
+__simd_vf__ inline void TwoSources(__ubuf__ float* x, __ubuf__ float* y, __ubuf__ float* z, uint16_t turns) {
     Reg::MaskReg all = Reg::CreateMask<float>();
     Floats a, b;
     for (uint16_t turn = 0; turn < turns; ++turn) {
@@ -158,7 +158,7 @@ extern "C" __global__ __aicore__ void vector_functions(GM_ADDR result, int32_t k
         } else if (kind == kBarrier) {
             asc_vf_call<Barriers>(x, turns);
         } else if (kind == kAdd) {
-            asc_vf_call<Adds>(x, y - 8 * size, z, turns);
+            asc_vf_call<TwoSources>(x, y - 8 * size, z, turns);
         } else if (kind == kStrided) {
             asc_vf_call<Strided>(z, turns, size);
         } else {

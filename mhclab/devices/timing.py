@@ -15,7 +15,7 @@ import numpy as np
 from mhclab import _native, arguments
 from mhclab.chips import Chip
 from mhclab.chips.architectures import ASCEND_950
-from mhclab.devices.timing_950 import PARAMETERS_950, instruction_tables
+from mhclab.devices.timing_950 import PARAMETERS_950, THIN_EVIDENCE, instruction_tables
 from mhclab.devices.timing_parameters import ADDED_IN_VERSION_2, PARAMETERS
 from mhclab.formatting import html_card, html_table
 from mhclab.paths import DATA
@@ -101,6 +101,10 @@ class Timing:
         return [name for name in self.parameters if not self.estimates[name].identified]
 
     def caveat(self, chip: Chip) -> str:
+        is_thin = chip.architecture == ASCEND_950 and self.evidence == shipped("950").evidence
+        return "; ".join(filter(None, (self._unless_calibrated_on(chip), THIN_EVIDENCE * is_thin)))
+
+    def _unless_calibrated_on(self, chip: Chip) -> str:
         if chip.name in self.chips:
             then = self.chip_facts.get(chip.name, {})
             changed = [fact for fact, value in chip.facts.items() if then.get(fact, value) != value]
@@ -127,19 +131,25 @@ class Timing:
         return self.replace(**{name: min(value * factor, ceiling(name)) for (name, value), factor in pairs})
 
     def doubted(self) -> dict[str, "Timing"]:
-        """Four timings that the evidence does not rule out, each under a phrase. A real gain holds with all of them."""
+        """Timings that the evidence does not rule out, each under a phrase. A real gain holds with all of them."""
         slow, fast = {}, {}
         for name in self.unidentified:
             _, low, high, _ = self.estimates[name]
             is_cost = self.parameters[name][0] in ("ns", "cycles", "bytes", "factor")
             slow[name], fast[name] = (high, low) if is_cost else (low, high)
         scalar = ("issue_cycles", "queue_cycles", "scalar_integer_cycles", "scalar_divide_cycles")
-        return {
+        doubts = {
             "no cost for HBM pages": self.replace(hbm_page_ns=1e-6),
             "scalar work at twice the cost": self.replace(**{name: 2 * self.values[name] for name in scalar}),
             "the poorly fixed parameters at their slowest": self.replace(**slow),
             "the poorly fixed parameters at their fastest": self.replace(**fast),
         }
+        if self.parameters is ALL_PARAMETERS:  # so few kernels fix these that their intervals say too little
+            waits = ("function_start_cycles", "register_latency_factor", "memory_barrier_cycles", "loop_start_cycles")
+            for phrase, factor in (("half as long again", 1.5), ("a third shorter", 1 / 1.5)):
+                changed = self.replace(**{name: factor * self.values[name] for name in waits})
+                doubts[f"the waits in vector functions {phrase}"] = changed
+        return doubts
 
     def draws(self, count: int, seed: int = 0) -> list["Timing"]:
         """Plausible sets: each parameter by itself, log-normal over its 95 % interval, and kept inside it."""

@@ -20,6 +20,9 @@ PARAMETERS_950 = {
     "bank_retry_cycles": ("cycles", "more for a load or store that finds its bank of UB busy"),
 }
 
+# Every result with the shipped timing says this. docs/timing-950.md has the figures.
+THIN_EVIDENCE = "the 950's timing rests on thin evidence: published timings of 15 kernels, 6 of them register kernels"
+
 # In the order of the enums in kernels/timing/costs_950.h.
 _UNITS = ("arithmetic", "special", "mask", "load", "store", "barrier")
 _TYPE_CLASSES = ("any", "half", "integer", "wide")
