@@ -96,7 +96,7 @@ def test_long_turns_overlap_as_far_as_the_window_reaches():
     small, large = (cycles_a_turn("long_turns", 32, changed(window_instructions=size)) for size in (2, 400))
     assert small == pytest.approx(one_by_one, rel=0.15)
     assert large == pytest.approx(a_turn_a_cycle, rel=0.1)
-    assert large < cycles_a_turn("long_turns", 32) < small
+    assert 1.2 * large < cycles_a_turn("long_turns", 32, changed(window_instructions=16)) < 0.8 * small
 
 
 def test_an_inner_loop_pays_for_each_start():
