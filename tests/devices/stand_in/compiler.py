@@ -15,6 +15,7 @@ from mhclab.chips.architectures import ASCEND_950, ATLAS_A2
 from mhclab.devices import host, signatures
 
 ARCHITECTURES = {"dav-2201": ATLAS_A2, "dav-3510": ASCEND_950}
+SHIMS = ("chevrons.h", "casts.h", "vector_functions.h")
 HERE = Path(__file__).parent
 COMPILER = shlex.split(os.environ.get("CXX") or "c++")  # CMake's choice, which compiles what this preprocesses
 FLAGS = ["-x", "c++", "-std=c++17"]
@@ -40,10 +41,7 @@ def translate(given, cann8):
         registered = not first or len(kernels) == 1  # or all their sections have the first one's number
     options = [
         *(f"-D{define}" for define in (*architecture.macros, *defines)),
-        "-include",
-        HERE / "chevrons.h",
-        "-include",
-        HERE / "casts.h",
+        *(word for header in SHIMS for word in ("-include", HERE / header)),
         "-I",
         paths.KERNELS / "host",
     ]
