@@ -32,7 +32,11 @@ STATEMENTS = {
     "Exp, float": (F32, "Exp(t, a, m)", lambda t, a, b: np.exp(a, t)),
     "Ln, float": (F32, "Ln(t, a, m)", lambda t, a, b: np.log(a, t)),
     "ShiftRights, int32_t": (I32, "ShiftRights(t, a, int16_t(3), m)", lambda t, a, b: np.right_shift(a, 3, t)),
-    "Compare and Select, float": (F32, "Compare(p, a, b, m); Select(t, a, b, p)", lambda t, a, b: np.where(a == b, a, b)),
+    "Compare and Select, float": (
+        F32,
+        "Compare(p, a, b, m); Select(t, a, b, p)",
+        lambda t, a, b: np.where(a == b, a, b),
+    ),
     "Reduce SUM, float": (F32, "Reduce(t, a, m)", lambda t, a, b: a.reshape(-1, 64).sum(1)),
     "Reduce MAX, float": (F32, "Reduce<ReduceType::MAX>(t, a, m)", lambda t, a, b: a.reshape(-1, 64).max(1)),
     "DeInterleave, half": (F16, "DeInterleave(t, u, a, b)", lambda t, a, b: (a.reshape(-1, 2).T.copy(), b.copy())),

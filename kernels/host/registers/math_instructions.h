@@ -20,6 +20,7 @@ enum class Formula : uint8_t {
 };
 // clang-format on
 constexpr int kFormulas = int(Formula::Equal) + 1;
+constexpr bool shifts(Formula formula) { return formula == Formula::ShiftLeft || formula == Formula::ShiftRight; }
 constexpr bool reads_target(Formula formula) {
     return formula == Formula::MulAddTarget || formula == Formula::MulTargetAdd;
 }
@@ -32,7 +33,7 @@ struct LaneInstruction {
     bool flushes = false;  // subnormal sources and results count as 0
 
     Type type() const { return operation.type; }
-    int lane_bytes() const { return size_of(type()) / registers; }
+    int lane_bytes() const { return size_of(type()) >> (registers - 1); }
 };
 
 // Where `second` is null, each of its lanes has the bits of `scalar`.

@@ -4,14 +4,14 @@
 namespace mhclab {
 namespace {
 
-// Evaluates a formula of pairs, whose halves are joined for it and parted again.
+// Evaluates a formula of pairs, whose halves are joined for it and parted again. A shift reads only the low halves of
+// its counts, which may come in a single register.
 [[gnu::noinline]] void evaluate_pairs(const RegisterUnit& unit, const LaneInstruction& instruction, Register* results,
                                       const Register* first, const Register* second, const Register* old) {
     const int half_bytes = instruction.lane_bytes();
-    const bool shifts = instruction.formula == Formula::ShiftLeft || instruction.formula == Formula::ShiftRight;
     Register a[2], b[2], c[2], joined[2];
     interleave_registers(unit, a, first[0], first[1], half_bytes);
-    interleave_registers(unit, b, second[0], second[!shifts], half_bytes);  // counts may come in a single register
+    interleave_registers(unit, b, second[0], second[!shifts(instruction.formula)], half_bytes);
     if (reads_target(instruction.formula)) interleave_registers(unit, c, old[0], old[1], half_bytes);
     for (int index = 0; index < 2; ++index) evaluate(unit, instruction, joined[index], a[index], b[index], c[index]);
     deinterleave_registers(unit, results, joined[0], joined[1], half_bytes);
@@ -23,16 +23,10 @@ void evaluate_all(const RegisterUnit& unit, const LaneInstruction& instruction, 
     evaluate(unit, instruction, *results, *first, *second, *old);
 }
 
-void fill_all(const RegisterUnit& unit, const LaneInstruction& instruction, Register* targets, uint64_t scalar) {
+inline void fill_all(const RegisterUnit& unit, const LaneInstruction& instruction, Register* targets, uint64_t scalar) {
     const int lane_bytes = instruction.lane_bytes();
     fill_register(unit, targets[0], scalar, lane_bytes);
     if (instruction.registers == 2) fill_register(unit, targets[1], scalar >> 8 * lane_bytes, lane_bytes);
-}
-
-// The second register of a source that is a pair. Of a shift's counts only the first is read.
-Register* high_half_of_second(const LaneInstruction& instruction, Register* second) {
-    const bool shifts = instruction.formula == Formula::ShiftLeft || instruction.formula == Formula::ShiftRight;
-    return shifts ? nullptr : high_half(second, instruction.registers);
 }
 
 // Sets a mask to the top bit of each lane, or to its opposite, where `mask` is on. The two may be the same.
@@ -56,25 +50,39 @@ void set_mask(const RegisterUnit& unit, Predicate& target, const Register& lanes
     target.tag = tag;
 }
 
+// This is most of a kernel's calls, so the form for single registers is compiled by itself.
+template <int registers>
+void compute_lanes_of(const LaneInstruction& instruction, Site site, Register* target, Register* first,
+                      Register* second, uint64_t scalar, Predicate& mask) {
+    const int lane_bytes = size_of(instruction.type()) / registers;
+    Register* const old = instruction.merging || reads_target(instruction.formula) ? target : nullptr;
+    const Call call{instruction.operation.name, site};
+    Register* const high_of_second = shifts(instruction.formula) ? nullptr : high_half(second, registers);
+    const RegisterUnit& unit =
+        registers == 1 ? RegisterUnit::issue(call, instruction.operation, {first, second, old}, {&mask}, {target})
+                       : RegisterUnit::issue(call, instruction.operation,
+                                             {first, first + 1, second, high_of_second, high_half(old, 2), old},
+                                             {&mask}, {target, target + 1});
+    if (!computes(unit, instruction.type())) return fill_all(unit, instruction, target, 0);
+    Register scalars[registers], results[registers];
+    if (!second) fill_all(unit, instruction, second = scalars, scalar);
+    if constexpr (registers == 2) {
+        evaluate_pairs(unit, instruction, results, first, second, old);
+    } else {
+        const bool in_place = target != first && target != second && !old && hides_nothing(unit, mask, lane_bytes);
+        evaluate(unit, instruction, in_place ? *target : *results, *first, *second, old ? *old : *first);
+        if (in_place) return;
+    }
+    for (int index = 0; index < registers; ++index)
+        blend(unit, target[index], results[index], instruction.merging ? target + index : nullptr, &mask, lane_bytes);
+}
+
 }  // namespace
 
 void compute_lanes(const LaneInstruction& instruction, Site site, Register* target, Register* first, Register* second,
                    uint64_t scalar, Predicate& mask) {
-    const int registers = instruction.registers, lane_bytes = instruction.lane_bytes();
-    Register* const old = instruction.merging || reads_target(instruction.formula) ? target : nullptr;
-    const RegisterUnit& unit =
-        RegisterUnit::issue({instruction.operation.name, site}, instruction.operation,
-                            {first, high_half(first, registers), second, high_half_of_second(instruction, second),
-                             high_half(old, registers), old},
-                            {&mask}, {target, high_half(target, registers)});
-    if (!computes(unit, instruction.type())) return fill_all(unit, instruction, target, 0);
-    Register scalars[2], results[2];
-    if (!second) fill_all(unit, instruction, second = scalars, scalar);
-    if (!unit.checked && registers == 1 && target != first && target != second && !old && all_on(mask, lane_bytes))
-        return evaluate(unit, instruction, *target, *first, *second, *first);
-    evaluate_all(unit, instruction, results, first, second, old ? old : first);
-    for (int index = 0; index < registers; ++index)
-        blend(unit, target[index], results[index], instruction.merging ? target + index : nullptr, &mask, lane_bytes);
+    const auto compute = instruction.registers == 1 ? compute_lanes_of<1> : compute_lanes_of<2>;
+    compute(instruction, site, target, first, second, scalar, mask);
 }
 
 void compare_lanes(const LaneInstruction& instruction, Site site, Relation relation, Predicate& target, Register* first,
@@ -144,7 +152,7 @@ void complex_magnitudes(const LaneInstruction& instruction, Site site, Register*
         clear(unit, results[1]);
         deinterleave_registers(unit, parts, results[0], results[1], part_bytes);
     }
-    blend(unit, *target, registers == 1 ? parts[0] : results[0], nullptr, nullptr, part_bytes);
+    copy(unit, *target, registers == 1 ? parts[0] : results[0]);
 }
 
 void fill_lanes(const LaneInstruction& instruction, Site site, Register* target, uint64_t scalar, Predicate* mask) {

@@ -82,6 +82,7 @@ void convert(const RegisterUnit& unit, const Conversion& conversion, Register& r
 void zero_groups_that_are_off(const RegisterUnit& unit, const Conversion& conversion, Register& target,
                               const Register& result, const Predicate& mask) {
     const int source_start = Field(conversion, conversion.source).start;
+    if (!source_start) return blend(unit, target, result, nullptr, &mask, group_bytes(conversion));
     Predicate of_groups = mask;
     for (int word = 0; word < Predicate::kWords; ++word) {
         of_groups.bits[word] >>= source_start;
@@ -117,7 +118,11 @@ void cast_lanes(const CastInstruction& instruction, Site site, Register* target,
             blend(unit, target[index], results[index], old ? old + index : nullptr, &mask, sizeof(int32_t));
         return;
     }
-    convert(unit, conversion, results[0], *source);
+    const bool in_place =
+        target != source && !old &&
+        hides_nothing(unit, mask, conversion.place ? size_of(conversion.source) : group_bytes(conversion));
+    convert(unit, conversion, in_place ? *target : results[0], *source);
+    if (in_place) return;
     zero_groups_that_are_off(unit, conversion, old ? results[0] : *target, results[0], mask);
     // The vendor merges with a second instruction, in which the mask picks the target's elements.
     if (old) blend(unit, *target, results[0], old, &mask, size_of(conversion.target));

@@ -108,7 +108,7 @@ void compute_tags(const LaneInstruction& instruction, Register& result, const Re
     if (formula == F::And || formula == F::Or || is_integer_product) {
         for (const Register* source : {&first, &second})
             define_where(tags, *source, formula == F::Or ? 0xff : 0, lane_bytes);
-    } else if (formula == F::ShiftLeft || formula == F::ShiftRight) {
+    } else if (shifts(formula)) {
         define_after_shift(tags, instruction, first, second);
     }
     std::memcpy(result.tags, tags, kRegisterBytes);

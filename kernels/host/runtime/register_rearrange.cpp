@@ -4,10 +4,6 @@
 namespace mhclab {
 namespace {
 
-void copy(const RegisterUnit& unit, Register& target, const Register& source) {
-    blend(unit, target, source, nullptr, nullptr, 1);
-}
-
 // The first byte of a lane whose bit of the mask is undefined, or else the register's size.
 int first_undefined(const RegisterUnit& unit, const Predicate& mask, int lane_bytes) {
     int at = unit.checked && mask.tag ? 0 : kRegisterBytes;

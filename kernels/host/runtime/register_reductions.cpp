@@ -132,7 +132,7 @@ void reduce_lanes(const LaneInstruction& instruction, Site site, Group group, Re
         clear(unit, results[1]);
         deinterleave_registers(unit, target, results[0], results[1], lane_bytes);
     } else {
-        blend(unit, *target, results[0], nullptr, nullptr, 1);
+        copy(unit, *target, results[0]);
     }
 }
 

@@ -1,37 +1,15 @@
 #include "register_results.h"
 
+#include "../simd/register_moves.h"
+
 namespace mhclab {
-namespace {
-
-template <class T>
-void interleave_bytes(uint8_t* __restrict result, const uint8_t* first, const uint8_t* second) {
-    for (int lane = 0; lane < int(kRegisterBytes / 2 / sizeof(T)); ++lane) {
-        set_lane(result, 2 * lane, element<T>(first, lane));
-        set_lane(result, 2 * lane + 1, element<T>(second, lane));
-    }
-}
-
-template <class T>
-void deinterleave_bytes(uint8_t* __restrict even, uint8_t* __restrict odd, const uint8_t* source) {
-    for (int lane = 0; lane < int(kRegisterBytes / 2 / sizeof(T)); ++lane) {
-        set_lane(even, lane, element<T>(source, 2 * lane));
-        set_lane(odd, lane, element<T>(source, 2 * lane + 1));
-    }
-}
-
-// Calls `move` for the bytes of registers, and under the checks for their tags too.
-template <class Move>
-void for_bytes_and_tags(const RegisterUnit& unit, int lane_bytes, Move move) {
-    with_unsigned(lane_bytes, [&](auto lane) {
-        for (const auto part : {&Register::bytes, &Register::tags}) {
-            if (part == &Register::bytes || unit.checked) move(part, lane);
-        }
-    });
-}
-
-}  // namespace
 
 void clear(const RegisterUnit& unit, Register& target) { fill_register(unit, target, 0, 8); }
+
+void copy(const RegisterUnit& unit, Register& target, const Register& source) {
+    simd::register_routines().copy(target.bytes, source.bytes);
+    if (unit.checked) simd::register_routines().copy(target.tags, source.tags);
+}
 
 void spread_tags(Tag* tags, int lane_bytes) {
     with_unsigned(lane_bytes, [&](auto lane) {
@@ -41,45 +19,51 @@ void spread_tags(Tag* tags, int lane_bytes) {
 }
 
 void fill_register(const RegisterUnit& unit, Register& target, uint64_t bits, int lane_bytes) {
-    const int spare_bits = 64 - 8 * lane_bytes;
-    uint64_t word = bits << spare_bits >> spare_bits;
-    for (int filled = 8 * lane_bytes; filled < 64; filled *= 2) word |= word << filled;
-    simd::register_routines().repeat(target.bytes, word);
+    const uint64_t in_each_lane = lane_bytes == 1   ? 0x0101010101010101
+                                  : lane_bytes == 2 ? 0x0001000100010001
+                                  : lane_bytes == 4 ? 0x100000001
+                                                    : 1;
+    simd::register_routines().repeat(target.bytes, (bits & ~uint64_t(0) >> (64 - 8 * lane_bytes)) * in_each_lane);
     if (unit.checked) set_defined(target);
 }
 
 void blend(const RegisterUnit& unit, Register& target, const Register& on, const Register* off, const Predicate* mask,
            int lane_bytes) {
-    static constexpr uint64_t kAllOn[Predicate::kWords] = {~0ull, ~0ull, ~0ull, ~0ull};
-    const uint64_t* const bits = mask ? mask->bits : kAllOn;
-    simd::register_routines().blend(target.bytes, on.bytes, off ? off->bytes : nullptr, bits, lane_bytes);
+    if (!mask || hides_nothing(unit, *mask, lane_bytes)) return copy(unit, target, on);
+    simd::register_routines().blend(target.bytes, on.bytes, off ? off->bytes : nullptr, mask->bits, lane_bytes);
     if (!unit.checked) return;
-    simd::register_routines().blend(target.tags, on.tags, off ? off->tags : nullptr, bits, lane_bytes);
-    if (!mask || !mask->tag) return;
+    simd::register_routines().blend(target.tags, on.tags, off ? off->tags : nullptr, mask->bits, lane_bytes);
+    if (!mask->tag) return;
     Register unknown;
     std::memset(unknown.tags, mask->tag, kRegisterBytes);
     simd::register_routines().blend(target.tags, unknown.tags, target.tags, mask->undefined, lane_bytes);
 }
 
+// These two are the distributions of a store and a load, through bytes of their own.
 void interleave_registers(const RegisterUnit& unit, Register* results, const Register& first, const Register& second,
                           int lane_bytes) {
-    for_bytes_and_tags(unit, lane_bytes, [&](auto part, auto lane) {
-        for (int index = 0; index < 2; ++index) {
-            const int start = index * kRegisterBytes / 2;
-            interleave_bytes<decltype(lane)>(results[index].*part, first.*part + start, second.*part + start);
-        }
-    });
+    const Distribution distribution{"", Distribution::Interleave, uint8_t(lane_bytes)};
+    const auto move = [&](auto part) {
+        alignas(Register) uint8_t both[2 * kRegisterBytes];
+        simd::routines().register_moves->collect(distribution, both, first.*part, second.*part);
+        for (int index = 0; index < 2; ++index)
+            simd::register_routines().copy(results[index].*part, both + index * kRegisterBytes);
+    };
+    move(&Register::bytes);
+    if (unit.checked) move(&Register::tags);
 }
 
 void deinterleave_registers(const RegisterUnit& unit, Register* results, const Register& first, const Register& second,
                             int lane_bytes) {
-    for_bytes_and_tags(unit, lane_bytes, [&](auto part, auto lane) {
-        for (int index = 0; index < 2; ++index) {
-            const int start = index * kRegisterBytes / 2;
-            deinterleave_bytes<decltype(lane)>(results[0].*part + start, results[1].*part + start,
-                                               (index ? second : first).*part);
-        }
-    });
+    const Distribution distribution{"", Distribution::Deinterleave, uint8_t(lane_bytes)};
+    const auto move = [&](auto part) {
+        alignas(Register) uint8_t both[2 * kRegisterBytes];
+        simd::register_routines().copy(both, first.*part);
+        simd::register_routines().copy(both + kRegisterBytes, second.*part);
+        simd::routines().register_moves->spread(distribution, results[0].*part, results[1].*part, both);
+    };
+    move(&Register::bytes);
+    if (unit.checked) move(&Register::tags);
 }
 
 bool saturates_halves(const RegisterUnit& unit) {

@@ -27,9 +27,15 @@ inline bool computes(const RegisterUnit& unit, Type type) {
     return unit.core.job->moves_data || (type >= Type::I8 && type <= Type::U64);
 }
 
+// Whether the mask is surely on for every lane.
+inline bool hides_nothing(const RegisterUnit& unit, const Predicate& mask, int lane_bytes) {
+    return all_on(mask, lane_bytes) && !(unit.checked && mask.tag);
+}
+
 inline bool is_defined(const Register& value) { return simd::register_routines().all_zero(value.tags); }
 inline void set_defined(Register& value) { simd::register_routines().repeat(value.tags, kDefined); }
 void clear(const RegisterUnit&, Register&);
+void copy(const RegisterUnit&, Register& target, const Register& source);
 
 // Gives each byte the highest tag of its lane.
 void spread_tags(Tag* tags, int lane_bytes);
@@ -42,7 +48,7 @@ void fill_register(const RegisterUnit&, Register&, uint64_t bits, int lane_bytes
 void blend(const RegisterUnit&, Register& target, const Register& on, const Register* off, const Predicate* mask,
            int lane_bytes);
 
-// Both write two registers, which must not be the sources. The halves of a pair, interleaved, are its elements.
+// Both write two registers. The halves of a pair, interleaved, are its elements.
 void interleave_registers(const RegisterUnit&, Register* results, const Register& first, const Register& second,
                           int lane_bytes);
 void deinterleave_registers(const RegisterUnit&, Register* results, const Register& first, const Register& second,

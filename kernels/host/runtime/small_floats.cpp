@@ -9,18 +9,6 @@ namespace {
 
 constexpr float kNan = std::numeric_limits<float>::quiet_NaN(), kInfinity = std::numeric_limits<float>::infinity();
 
-// A format with a sign, an exponent and a fraction of fixed widths. Its codes count its magnitudes upwards.
-struct FixedFields {
-    int sign_bit, fraction_bits, least_exponent;
-    int largest, past_largest, nan;  // codes
-};
-
-constexpr FixedFields fields_of(SmallFormat format) {
-    if (format == SmallFormat::E4M3) return {0x80, 3, -6, 0x7e, 0x7f, 0x7f};
-    if (format == SmallFormat::E5M2) return {0x80, 2, -14, 0x7b, 0x7c, 0x7f};
-    return format == SmallFormat::E2M1 ? FixedFields{8, 1, 0, 7, 7, 0} : FixedFields{8, 2, 0, 7, 7, 0};
-}
-
 float fixed_fields_value(const FixedFields& fields, int code) {
     const int magnitude = code & (fields.sign_bit - 1), binade = std::max((magnitude >> fields.fraction_bits) - 1, 0);
     if (magnitude > fields.largest)

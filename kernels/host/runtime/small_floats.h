@@ -5,6 +5,18 @@
 
 namespace mhclab {
 
+// A format with a sign, an exponent and a fraction of fixed widths. Its codes count its magnitudes upwards.
+struct FixedFields {
+    int sign_bit, fraction_bits, least_exponent;
+    int largest, past_largest, nan;  // codes
+};
+
+constexpr FixedFields fields_of(SmallFormat format) {
+    if (format == SmallFormat::E4M3) return {0x80, 3, -6, 0x7e, 0x7f, 0x7f};
+    if (format == SmallFormat::E5M2) return {0x80, 2, -14, 0x7b, 0x7c, 0x7f};
+    return format == SmallFormat::E2M1 ? FixedFields{8, 1, 0, 7, 7, 0} : FixedFields{8, 2, 0, 7, 7, 0};
+}
+
 // What becomes of a value that is too large, and of NaN.
 enum class Overflow : uint8_t {
     Infinite,          // infinity, or NaN in a format without it; NaN stays

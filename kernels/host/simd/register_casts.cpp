@@ -39,6 +39,18 @@ constexpr int element_bits(Type type) { return type == Type::I4Pair ? 4 : bits_o
 inline Reals to_reals(Wholes values) { return __builtin_convertvector(values, Reals); }
 inline Wholes to_wholes(Reals values) { return __builtin_convertvector(values, Wholes); }
 
+inline Reals of_halves(Words bits) {
+    const HalfWords halves = pack(bits);
+    return load<half>(&halves);
+}
+
+template <class T>
+inline Words to_16_bits(Reals values) {
+    HalfWords halves;
+    store<T>(&halves, values);
+    return widen(&halves);
+}
+
 // Below 2^23, adding that leaves no room for a fraction.
 inline Reals nearest_whole(Reals size) { return size < 0x1p23f ? (size + 0x1p23f) - 0x1p23f : size; }
 
@@ -83,10 +95,7 @@ void integers_to_floats(Pass& pass, Rounding mode) {
 
 void decode_floats(Pass& pass, Type source) {
     if (source == Type::F16) {
-        pass.map<Words>([](Words bits) {
-            const HalfWords halves = pack(bits);
-            return load<half>(&halves);
-        });
+        pass.map<Words>(of_halves);
     } else if (source == Type::BF16) {
         pass.map<Words>([](Words bits) { return bits << 16; });
     } else if (source == Type::F8E8M0) {  // the vendor only moves the exponent, so code 0 gives 0
@@ -121,10 +130,29 @@ void encode_16_bit_floats(Pass& pass, const Conversion& conversion) {
         });
         round_to_fraction_bits(pass, powers, one_of<T, half> ? 10 : 7, mode);
     }
-    pass.map<Reals>([](Reals x) {
-        HalfWords halves;
-        store<T>(&halves, x);
-        return widen(&halves);
+    pass.map<Reals>(to_16_bits<T>);
+}
+
+// As `narrowed`. A code counts the binades above the least one, and then the steps within its own.
+void encode_fixed_fields(Pass& pass, const FixedFields& fields, Rounding mode, Overflow overflow) {
+    const uint32_t least_power = (127 + fields.least_exponent) << 23;
+    const float steps = 1 << fields.fraction_bits;
+    Reals values[kVectors], powers[kVectors];
+    pass.each<Reals>([&](Reals x, int index) {
+        const Reals limited = magnitude(x) < 0x1p17f ? x : with_sign_of(all(0x1p17f), x);
+        values[index] = x;
+        powers[index] = maximum(leading_power(limited), Reals(Words{} + least_power));
+        return limited / powers[index] * steps;
+    });
+    round_to_wholes(pass, mode);
+    const int too_large = overflow == Overflow::Infinite ? fields.past_largest : fields.largest;
+    const int of_nan = overflow == Overflow::Saturate ? 0 : fields.nan;
+    pass.each<Reals>([&](Reals rounded, int index) {
+        const Wholes code =
+            Wholes((Words(powers[index]) - least_power) >> (23 - fields.fraction_bits)) + to_wholes(magnitude(rounded));
+        const Wholes sign = Wholes(rounded) >> 31 & fields.sign_bit;
+        return values[index] != values[index] ? Wholes{} + of_nan
+                                              : sign | (code > fields.largest ? Wholes{} + too_large : code);
     });
 }
 
@@ -135,6 +163,8 @@ void encode_floats(Pass& pass, const Conversion& conversion) {
     const Overflow overflow = !conversion.saturates  ? Overflow::Infinite
                               : conversion.keeps_nan ? Overflow::SaturateKeepsNan
                                                      : Overflow::Saturate;
+    if (conversion.target != Type::HiF8 && conversion.target != Type::F8E8M0)
+        return encode_fixed_fields(pass, fields_of(format_of(conversion.target)), conversion.rounding, overflow);
     pass.map_singly([&](uint32_t bits) {
         return narrowed(format_of(conversion.target), read<float>(&bits), conversion.rounding, overflow,
                         conversion.source);
@@ -191,12 +221,41 @@ void convert_elements(Pass& pass, const Conversion& conversion) {
     }
 }
 
+template <class Step>
+bool convert_words(uint8_t* result, const uint8_t* source, Step step) {
+#pragma GCC unroll 2
+    for (int at = 0; at < kRegisterBytes; at += sizeof(Words)) write(result + at, step(read<Words>(source + at)));
+    return true;
+}
+
+// Nearly all casts are to float and back, with ties to even. They need no steps between taking and putting a field.
+bool converted_at_once(const Conversion& conversion, uint8_t* result, const uint8_t* source) {
+    const int shift = 16 * conversion.place;
+    if (conversion.saturates || !ties_to_even(conversion.rounding)) return false;
+    if (conversion.target == Type::F32) {
+        if (conversion.source == Type::F16)
+            return convert_words(result, source, [=](Words bits) { return of_halves(bits >> shift & 0xffff); });
+        if (conversion.source == Type::BF16)
+            return convert_words(result, source, [=](Words bits) { return bits >> shift << 16; });
+        if (conversion.source == Type::I32)
+            return convert_words(result, source, [](Words bits) { return to_reals(Wholes(bits)); });
+    } else if (conversion.source == Type::F32) {
+        if (conversion.target == Type::F16)
+            return convert_words(result, source, [=](Words bits) { return to_16_bits<half>(Reals(bits)) << shift; });
+        if (conversion.target == Type::BF16)
+            return convert_words(result, source,
+                                 [=](Words bits) { return to_16_bits<bfloat16_t>(Reals(bits)) << shift; });
+    }
+    return false;
+}
+
 }  // namespace
 
 void convert_register(const Conversion& conversion, uint8_t* result, const uint8_t* source) {
+    if (converted_at_once(conversion, result, source)) return;
     const int source_bits = element_bits(conversion.source), target_bits = element_bits(conversion.target);
     const int wide_bits = source_bits > target_bits ? source_bits : target_bits;
-    for (int element = 0; element < 32 / wide_bits; ++element) {
+    for (int element = 0; element * wide_bits < 32; ++element) {
         // Two 4-bit elements share a byte, which has its place in the word.
         const auto first_bit = [&](int bits) {
             if (bits == 4) return 8 * conversion.place + 4 * element;

@@ -12,6 +12,7 @@ namespace {
 
 using F = Formula;
 constexpr int kVectorBytes = sizeof(Words);
+using Longs = uint64_t __attribute__((vector_size(kVectorBytes)));
 
 // What a formula of floats must know about the type that its result will have.
 struct Precision {
@@ -23,7 +24,9 @@ using Routine = void (*)(uint8_t* __restrict result, const LaneSources&, Precisi
 template <Formula formula>
 inline Reals of_reals(Reals a, Reals b, Reals old, Precision precision) {
     const auto flushed = [&](Reals x) { return magnitude(x) < precision.least ? Reals(sign_bit(x)) : x; };
-    const auto multiply_add = precision.narrow ? fused_to_odd : fused;
+    const auto multiply_add = [&](Reals x, Reals y, Reals z) {
+        return precision.narrow ? fused_to_odd(x, y, z) : fused(x, y, z);
+    };
     if constexpr (formula == F::Add) return a + b;
     if constexpr (formula == F::Sub) return a - b;
     if constexpr (formula == F::Mul) return a * b;
@@ -49,10 +52,11 @@ inline Reals of_reals(Reals a, Reals b, Reals old, Precision precision) {
 
 template <Formula formula>
 void run_reals(uint8_t* __restrict result, const LaneSources& from, Precision precision) {
+    const auto [first, second, old] = from;
 #pragma GCC unroll 2
     for (int at = 0; at < kRegisterBytes; at += kVectorBytes) {
-        const Reals a = read<Reals>(from.first + at), b = read<Reals>(from.second + at);
-        write(result + at, of_reals<formula>(a, b, read<Reals>(from.old_target + at), precision));
+        const Reals a = read<Reals>(first + at), b = read<Reals>(second + at);
+        write(result + at, of_reals<formula>(a, b, read<Reals>(old + at), precision));
     }
 }
 
@@ -188,19 +192,23 @@ void top_bits(uint64_t* mask, const uint8_t* bytes) {
 #endif
 }
 
+void copy(uint8_t* target, const uint8_t* source) {
+#pragma GCC unroll 8
+    for (int at = 0; at < kRegisterBytes; at += kVectorBytes) write(target + at, read<Words>(source + at));
+}
+
 void repeat(uint8_t* result, uint64_t word) {
-    using Longs = uint64_t __attribute__((vector_size(kVectorBytes)));
     for (int at = 0; at < kRegisterBytes; at += kVectorBytes) write(result + at, Longs{} + word);
 }
 
 bool all_zero(const uint8_t* bytes) {
-    uint64_t found = 0;
-    for (int at = 0; at < kRegisterBytes; at += sizeof found) found |= read<uint64_t>(bytes + at);
-    return !found;
+    Longs found{};
+    for (int at = 0; at < kRegisterBytes; at += kVectorBytes) found |= read<Longs>(bytes + at);
+    return !(found[0] | found[1] | found[2] | found[3]);
 }
 
 }  // namespace
 
-extern const RegisterRoutines register_table = {compute, convert_register, blend, top_bits, repeat, all_zero};
+extern const RegisterRoutines register_table = {compute, convert_register, blend, top_bits, copy, repeat, all_zero};
 
 }  // namespace mhclab::simd::MHCLAB_ISA

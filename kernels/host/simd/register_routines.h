@@ -19,6 +19,7 @@ struct RegisterRoutines {
     // Takes each lane from `on` or `off`, as the mask says. A null `off` is zeros. The target may be either.
     void (*blend)(uint8_t* target, const uint8_t* on, const uint8_t* off, const uint64_t* mask, int lane_bytes);
     void (*top_bits)(uint64_t* mask, const uint8_t* bytes);
+    void (*copy)(uint8_t* target, const uint8_t* source);  // they may be the same
     void (*repeat)(uint8_t* result, uint64_t word);
     bool (*all_zero)(const uint8_t* bytes);
 };
