@@ -12,20 +12,22 @@ struct Record {
     uint8_t scalar[8];
     uint32_t statement;
     uint8_t control[5];  // bits 48, 50, 53, 59 and 60
-    uint8_t padding[15];
+    uint8_t target;      // the register that `t` names: 0, or else a source's. Then `p` also names `m`
+    uint8_t padding[14];
 };
 
 struct Bench {
     RegTensor<uint8_t> registers[8];
     MaskReg m, c, p;
     uint64_t scalar;
+    uint8_t target;
 };
 
 template <class T>
 using One = RegTensor<T>;
 template <class T>
 using Two = RegTensor<T, RegTraitNumTwo>;
-#define t(Tensor) reinterpret_cast<Tensor&>(bench.registers[0])
+#define t(Tensor) reinterpret_cast<Tensor&>(bench.registers[bench.target])
 #define u(Tensor) reinterpret_cast<Tensor&>(bench.registers[2])
 #define a(Tensor) reinterpret_cast<Tensor&>(bench.registers[4])
 #define b(Tensor) reinterpret_cast<Tensor&>(bench.registers[6])
@@ -34,9 +36,10 @@ constexpr auto ZEROING = MaskMergeMode::ZEROING, MERGING = MaskMergeMode::MERGIN
 
 __simd_callee__ void Run(uint32_t statement, Bench& bench);
 
-__simd_vf__ inline void RunOnRecord(__ubuf__ Record* record, uint32_t statement, uint64_t scalar) {
+__simd_vf__ inline void RunOnRecord(__ubuf__ Record* record, uint32_t statement, uint64_t scalar, uint8_t target) {
     Bench bench;
     bench.scalar = scalar;
+    bench.target = target;
     MaskReg all = CreateMask<uint8_t>();
     for (uint16_t index = 0; index < 8; ++index) LoadAlign(bench.registers[index], record->registers[index]);
     LoadAlign(bench.m, record->masks[0]);
@@ -45,7 +48,7 @@ __simd_vf__ inline void RunOnRecord(__ubuf__ Record* record, uint32_t statement,
     Run(statement, bench);
     LocalMemBar<MemType::VEC_LOAD, MemType::VEC_STORE>();
     for (uint16_t index = 0; index < 8; ++index) StoreAlign(record->registers[index], bench.registers[index], all);
-    StoreAlign(record->masks[2], bench.p);
+    StoreAlign(record->masks[2], target ? bench.m : bench.p);
 }
 
 __global__ __vector__ void run_all(GM_ADDR memory, uint32_t count) {
@@ -62,7 +65,7 @@ __global__ __vector__ void run_all(GM_ADDR memory, uint32_t count) {
         DataCopy(local, global, sizeof(Record));
         PipeBarrier<PIPE_ALL>();
         RunOnRecord(reinterpret_cast<__ubuf__ Record*>(local.GetPhyAddr()), record->statement,
-                    *reinterpret_cast<__gm__ uint64_t*>(record->scalar));
+                    *reinterpret_cast<__gm__ uint64_t*>(record->scalar), record->target);
         PipeBarrier<PIPE_ALL>();
         DataCopy(global, local, sizeof(Record));
         PipeBarrier<PIPE_ALL>();

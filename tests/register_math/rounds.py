@@ -16,7 +16,8 @@ RECORD = np.dtype(  # as in bench.h
         ("scalar", "u1", 8),
         ("statement", "u4"),
         ("control", "u1", 5),
-        ("padding", "u1", 15),
+        ("target", "u1"),
+        ("padding", "u1", 14),
     ]
 )
 # Bits 48, 50, 53, 59 and 60 of the control register: as a kernel starts, without the global mode, and the others.
@@ -78,7 +79,7 @@ def _common_records():
     records = np.random.default_rng(5).integers(0, 256, (ROUNDS, RECORD.itemsize), np.uint8).view(RECORD)[:, 0]
     records["m"][:8] = 255
     records["m"][-2:] = [np.packbits(np.arange(256) < 88, bitorder="little"), np.zeros(32)]
-    records["control"] = CONTROLS
+    records["control"], records["target"] = CONTROLS, 0
     return records
 
 
