@@ -16,7 +16,7 @@ SHARED_WITH_THE_BASIC_API = {"ReduceSum", "ReduceMax", "ReduceMin", "Select", "T
 
 
 def test_each_call_of_the_page_brings_its_header():
-    table = PAGE.split("## Calls")[1].split("Calls and forms")[0]
+    table = PAGE.split("## Calls")[1].split("## On the Ascend 950")[0]
     calls = set(re.findall(r"`([A-Z]\w+)`", table)) - {"AR", "RA"}
     assert calls - headers.library().keys() == SHARED_WITH_THE_BASIC_API
 
@@ -37,9 +37,10 @@ def test_a_result_names_the_calls_that_ran_and_no_others():
 
 
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
-def test_both_compilers_read_the_headers(compiler):
+@pytest.mark.parametrize("architecture", [2201, 3510])
+def test_both_compilers_read_the_headers(compiler, architecture):
     if not shutil.which(compiler):
         pytest.skip(f"needs {compiler}")
     public = {path for found in headers.library().values() for path in found if path.parent == LIBRARY}
     source = "".join(f'#include "{path}"\n' for path in [LIBRARY.parent / "kernel_operator.h", *sorted(public)])
-    subprocess.run([compiler, "-std=c++2a", "-fsyntax-only", "-xc++", "-"], input=source, text=True, check=True)
+    subprocess.run([compiler, "-std=c++2a", f"-D__NPU_ARCH__={architecture}", "-fsyntax-only", "-xc++", "-"], input=source, text=True, check=True)

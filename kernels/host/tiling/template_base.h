@@ -1,5 +1,7 @@
 // The base of a tiling template, and two helpers that go with it. Each repository has them in a namespace of its own.
-#pragma once
+// A build may reach both this file and its copy, hence the guard.
+#ifndef MHCLAB_TEMPLATE_BASE_H
+#define MHCLAB_TEMPLATE_BASE_H
 
 namespace mhclab::host::common {
 
@@ -64,3 +66,5 @@ inline const gert::Shape& EnsureNotScalar(const gert::Shape& shape) {
 }
 
 }  // namespace mhclab::host::common
+
+#endif

@@ -117,7 +117,9 @@ def compile_source(files: Files, source: Path, edits: Edits, defines: Sequence[s
         for name in absent:
             if (header := Path(os.path.normpath(empty / name))).is_relative_to(folder / "empty"):
                 header.parent.mkdir(parents=True, exist_ok=True)
-                header.touch()
+                # Many tilings include this one for its helpers alone.
+                brings_helpers = name.endswith("atvoss/broadcast/broadcast_tiling.h")
+                header.write_text(f'#include "{INTERFACE / "base_helpers.h"}"\n' * brings_helpers, "utf-8")
         empty.mkdir(parents=True, exist_ok=True)
         options = [
             *SECTIONS,
@@ -135,7 +137,7 @@ def compile_source(files: Files, source: Path, edits: Edits, defines: Sequence[s
         except builds.BuildError as error:
             message = re.sub(r" \(docs/ascendc-api[^)]*\)", "", digest_errors(source, str(error)))
             if any("atvoss/" in name for name in absent) and _OF_ATVOSS.search(str(error)):
-                message += "\nThis file uses atvoss, the templates of CANN's operator base library, which mhclab lacks"
+                message += "\nThis file uses opbase's atvoss templates, which mhclab does not support"
             elif missing := [name for name in absent if not is_known_header(name)]:
                 message += f"\nThese headers were not found, and read as empty: {', '.join(missing)}. See includes="
             raise Refused(message, str(error)) from None
