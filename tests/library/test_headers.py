@@ -43,4 +43,9 @@ def test_both_compilers_read_the_headers(compiler, architecture):
         pytest.skip(f"needs {compiler}")
     public = {path for found in headers.library().values() for path in found if path.parent == LIBRARY}
     source = "".join(f'#include "{path}"\n' for path in [LIBRARY.parent / "kernel_operator.h", *sorted(public)])
-    subprocess.run([compiler, "-std=c++2a", f"-D__NPU_ARCH__={architecture}", "-fsyntax-only", "-xc++", "-"], input=source, text=True, check=True)
+    subprocess.run(
+        [compiler, "-std=c++2a", f"-D__NPU_ARCH__={architecture}", "-fsyntax-only", "-xc++", "-"],
+        input=source,
+        text=True,
+        check=True,
+    )
