@@ -6,6 +6,10 @@
 
 namespace AscendC {
 
+constexpr int32_t HF32_MODE_BIT = mhclab::Settings::kHf32Bit,
+                  HF32_TRANS_MODE_BIT = mhclab::Settings::kHf32TiesToZeroBit,
+                  MM_LAYOUT_MODE_BIT = mhclab::Settings::kRowsFirstBit;
+
 enum class HF32Mode { ENABLE, DISABLE };
 enum class HF32TransMode { NEAREST_ZERO, NEAREST_EVEN };
 enum class SaturationMode : uint8_t { FLOAT, CAST };

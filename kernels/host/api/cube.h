@@ -66,9 +66,10 @@ void Mmad(const LocalTensor<Sum>& c, const LocalTensor<T>& a, const LocalTensor<
     mhclab::multiply(call, c.at, a.at, b.at, mhclab::product_of<Sum, T, U>(call, p));
 }
 
-template <class Sum, class T, class U>
-void Mmad(const LocalTensor<Sum>& c, const LocalTensor<T>& a, const LocalTensor<U>& b, const LocalTensor<Sum>& bias,
+template <class Sum, class T, class U, class Bias>
+void Mmad(const LocalTensor<Sum>& c, const LocalTensor<T>& a, const LocalTensor<U>& b, const LocalTensor<Bias>& bias,
           const MmadParams& p, MHCLAB_SITE) {
+    static_assert(mhclab::one_of<Bias, Sum>, "Mmad: the bias must have the type of the result");
     const mhclab::Call call{"Mmad", site};
     mhclab::Product product = mhclab::product_of<Sum, T, U>(call, p);
     if (product.accumulate) product.bias = bias.at;
