@@ -18,23 +18,39 @@ class Function {
             widest = std::max({widest, size_of(work.target.type), size_of(work.first.type), size_of(work.second.type)});
     }
 
-    // A call on 64 bits takes two registers in each turn. A reduction in several passes leaves one element of each
-    // register for the next.
+    // A call on 64 bits takes two registers in each turn. The sum of a whole tensor goes in passes, each of which
+    // leaves one element of each register for the next.
     std::vector<RegisterWork> calls() {
         const VectorWork& work = loop.calls.back();
         const int64_t lanes = kRepeatBytes / widest, registers = widest == 8 ? 2 : 1;
         int64_t turns = ceil_div(loop.calls.size() > 1 ? ceil_div(work.elements, lanes) : work.repeats, registers);
-        if (work.passes > 1) turns = std::max<int64_t>(turns * (lanes - 1) / lanes, 1);
-        for (int pass = 0; pass < work.passes; ++pass, turns = ceil_div(turns, lanes)) {
-            if (pass) add({"LocalMemBar"});
+        if (work.passes > 1) turns = std::max<int64_t>(turns * (lanes - 1) / lanes, 1);  // those of the first
+        const bool whole = work.count_form || work.passes > 1;
+        if (whole && (work.op == Op::RepeatMax || work.op == Op::RepeatMin)) return extreme_of(work, turns);
+        for (;; turns = ceil_div(turns, lanes)) {
             const int first_line = line;
             for (turn = 0; turn < turns; ++turn) line = first_line, add_turn();
             if (is_reduction(work.op)) add({"StoreUnAlignPost", work.target.type});
+            if (!whole || work.op != Op::RepeatSum || turns <= 1) return std::move(made);
+            add({"LocalMemBar"});
         }
-        return std::move(made);
     }
 
   private:
+    // One register keeps the extreme of each lane, and is reduced at the end.
+    std::vector<RegisterWork> extreme_of(const VectorWork& work, int64_t turns) {
+        const Type type = work.first.type;
+        uint32_t kept = 0;
+        for (turn = 0; turn < turns; ++turn) {
+            line = 0;
+            const uint32_t value = access("LoadAlign", work, work.first);
+            kept = add({"Select", type}, {add({"Max", type}, {kept, value}), kept});
+        }
+        add({"StoreUnAlign", type}, {add({"Reduce", type}, {kept})});
+        add({"StoreUnAlignPost", type});
+        return std::move(made);
+    }
+
     uint32_t add(const RegisterOperation& operation, std::array<uint32_t, 4> sources = {}) {
         RegisterWork& call = made.emplace_back(RegisterWork{operation, ++line});
         call.registers = widest == 8 ? 2 : 1;
