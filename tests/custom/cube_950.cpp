@@ -103,7 +103,30 @@ __global__ __cube__ void with_bias(PARAMETERS, GM_ADDR bias) {
     Fixpipe(At<float>(c), In<float>(P::CO1), Whole(s, s.n));
 }
 
+__global__ __cube__ void twice_without_a_barrier(PARAMETERS) {
+    Multiply<float, half>(a, b, s);
+    for (int again = 0; again < 2; ++again)
+        Mmad(In<float>(P::CO1), In<half>(P::A2), In<half>(P::B2), MmadParams(s.m, s.n, s.k, 0, false, again == 0));
+    PipeBarrier<PIPE_ALL>();
+    Fixpipe(At<float>(c), In<float>(P::CO1), Whole(s, s.n));
+}
+
 // ---- The fixpipe
+
+// Its result, in L1, overwrites its scales.
+__global__ __mix__(1, 2) void over_the_scales(PARAMETERS, GM_ADDR scales) {
+    if ASCEND_IS_AIC {
+        DataCopy(In<uint64_t>(P::C1, 128), At<uint64_t>(scales), s.n);
+        Multiply<float, half>(a, b, s);
+        auto p = Whole(s, s.n);
+        p.quantPre = VQF322F32_PRE;
+        Fixpipe(In<float>(P::C1, 128), In<float>(P::CO1), In<uint64_t>(P::C1, 128), p);
+        PipeBarrier<PIPE_ALL>();
+        DataCopy(In<float>(P::VECOUT), In<float>(P::C1, 128), s.m * s.n);
+    }
+    SyncAll<false>();
+    if (GetSubBlockIdx() == 0) DataCopy(At<float>(c), In<float>(P::VECOUT), s.m * s.n);
+}
 
 __global__ __cube__ void columns(PARAMETERS, int32_t row_step) {
     Multiply<float, half>(a, b, s);
@@ -284,4 +307,37 @@ __aicore__ inline void Halves(GM_ADDR a, GM_ADDR b, GM_ADDR c, TCubeTiling& t) {
 __global__ __mix__(1, 2) void object_halves(GM_ADDR a, GM_ADDR b, GM_ADDR c, TCubeTiling t, bool by_rows) {
     by_rows ? Halves<Impl::Detail::SplitMMatmulPolicy>(a, b, c, t)
             : Halves<Impl::Detail::SplitNMatmulPolicy>(a, b, c, t);
+}
+
+// A module of the kernel's own, which writes the base blocks' columns in the reverse order.
+template <class IMPL, class A, class C, const auto& config>
+struct Mirrored {
+    using Out =
+        Impl::Detail::FixpipeParamsUtil<A, C, config, Impl::Detail::MatmulFeatureTrait<config>::GetFixpipeParamsType()>;
+    MATMUL_USE_MODULE(MatmulShapeInfo);
+
+    template <bool sequential>
+    __aicore__ inline void Copy(const GlobalTensor<half>& c, const LocalTensor<float>& sums, int row, int col, int rows,
+                                int cols, int fractals_down, int fractals_across) {
+        const auto tiling = MATMUL_MODULE(MatmulShapeTiling)->GetTiling();
+        const int pitch = MATMUL_MODULE(MatmulShapeInfo)->GetOrgN();
+        Out out(cols, rows, fractals_across, fractals_down, tiling.GetBaseM(), pitch);
+        out.SetCastMode();
+        out.FixpipeOut(c[row * tiling.GetBaseM() * pitch + pitch - (col + 1) * tiling.GetBaseN()], sums);
+    }
+};
+
+template <const auto& config, class IMPL, class A, class B, class C, class Bias>
+struct MirroredPolicy : Impl::Detail::MatmulPolicy<config, IMPL, A, B, C, Bias> {
+    using CopyCubeOut = Mirrored<IMPL, A, C, config>;
+};
+
+__global__ __cube__ void object_mirrored(GM_ADDR a, GM_ADDR b, GM_ADDR c, TCubeTiling t) {
+    TPipe pipe;
+    MatmulImpl<InGm<half>, InGm<half>, InGm<half>, InGm<float>, CFG_NORM, MatmulCallBackFunc<>, MirroredPolicy> mm;
+    mm.Init(&t, &pipe);
+    mm.SetTensorA(At<half>(a));
+    mm.SetTensorB(At<half>(b), true);
+    mm.IterateAll(At<half>(c));
+    mm.End();
 }

@@ -83,6 +83,13 @@ def test_an_a2_matmul_is_stopped_and_without_the_checks_computes_what_the_chip_w
     assert np.array_equal(c, product(in_l0a.reshape(K // 16, M, 16).swapaxes(0, 1).reshape(M, K), b))
 
 
+def test_small_products_without_a_barrier_only_warn(cube, a, b):
+    c = np.zeros((M, N), np.float32)
+    with pytest.warns(mhclab.KernelWarning, match="PipeBarrier<PIPE_M>"):
+        cube.twice_without_a_barrier[1](a, b, c, sizes())
+    assert np.array_equal(c, 2 * product(a, b))
+
+
 def test_a_bias_of_bfloat16(cube, a, b, rng):
     bias, c = rng.integers(-99, 99, N), np.zeros((M, N), np.float32)
     cube.with_bias[1](a, b, c, sizes(), bias.astype(ml_dtypes.bfloat16))
@@ -110,6 +117,12 @@ def test_the_new_modes_scale_each_column_and_ignore_the_bits_of_a_shift(cube, a,
     inputs = [each.astype(np.int8) if dtype == ml_dtypes.bfloat16 else each for each in (a, b)]
     cube.scaled[1](*inputs, c, sizes(), scales.view(np.uint32).astype(np.uint64) | np.uint64(1 << 36), which)
     assert np.array_equal(c, (product(a, b) * scales).astype(dtype))
+
+
+def test_a_result_in_l1_may_overwrite_its_own_scales(cube, a, b, rng):
+    scales, c = rng.integers(1, 9, N).astype(np.float32), np.zeros((M, N), np.float32)
+    cube.over_the_scales[1](a, b, c, sizes(), scales.view(np.uint32).astype(np.uint64))
+    assert np.array_equal(c, product(a, b) * scales)
 
 
 def test_a_mode_must_match_the_types(cube, a, b):
@@ -243,6 +256,12 @@ def test_a_policy_gives_each_vector_core_half_of_every_block(cube, a, b, by_rows
     cube.object_halves[1](a, b.T.copy(), c, tiling, by_rows)
     halves = np.split(product(a, b).reshape(-1, 16, N), 2, axis=1 if by_rows else 2)
     assert np.array_equal(c, np.ravel(halves))
+
+
+def test_a_policy_may_have_its_own_copy_out(cube, a, b):
+    c = np.zeros((M, N), np.float16)
+    cube.object_mirrored[1](a, b, c, matmul_tiling(M, N, K, transpose_b=True, base=(16, 16), chip="950PR"))
+    assert np.array_equal(c, product(a, b).reshape(M, -1, 16)[:, ::-1].reshape(M, N))
 
 
 def test_a_tiling_uses_the_larger_l0c_and_refuses_types_that_the_chip_lacks():

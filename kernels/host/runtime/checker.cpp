@@ -80,10 +80,13 @@ bool Checker::ordered(const Mark& earlier, const Mark& later) {
 void Checker::require_cube_barrier(const Call& call, const Local& result) {
     const Mark earlier = cells_to(Memory::L0C, result.end)[result.address / kBlockBytes].write;
     if (ended(earlier, self, Pipe::M)) return;
-    fail(call,
-         "missing synchronisation: it adds to L0C address %ld, which %s may still be writing. A product of "
-         "fewer than 10 fractals needs PipeBarrier<PIPE_M>() between them",
-         result.address, described(call, earlier).c_str());
+    // The vendor asks for the barrier on the Ascend 950 too, but ships many kernels for it that have none.
+    const bool tolerated = core.architecture().number == kAscend950.number;
+    (tolerated ? warn : fail)(
+        call,
+        "missing synchronisation: it adds to L0C address %ld, which %s may still be writing. A product of "
+        "fewer than 10 fractals needs PipeBarrier<PIPE_M>() between them",
+        result.address, described(call, earlier).c_str());
 }
 
 // ---- A core's own memories

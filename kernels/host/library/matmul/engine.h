@@ -40,6 +40,7 @@ class Engine {
 
     const Description& description;
     Problem problem;
+    FixpipeCopy last_copy{};  // what it would have made of the block that a policy's own module writes
 
   private:
     struct Block {

@@ -1,10 +1,12 @@
 // The Matmul object, as kernels see it. These templates only note what is set; engine.h and service.h do the work.
 // Names: MatmulImpl REGIST_MATMUL_OBJ REGIST_MATMUL_OBJ_STATIC REGIST_CUBE_OBJ
 // Names: MatmulType SparseMatmulType MatmulTypeWithScale MatmulCallBackFunc MatmulApiStaticTiling GetMatmulApiTiling
-// Names: MatmulPolicy SplitMMatmulPolicy SplitNMatmulPolicy MATMUL_USE_MODULE GetMmDstType DataCopyOutParams
+// Names: MatmulPolicy SplitMMatmulPolicy SplitNMatmulPolicy MATMUL_USE_MODULE GetMmDstType GetL0DataType
+// DataCopyOutParams
 #pragma once
 
 #include "../../kernel_operator.h"
+#include "modules.h"
 #include "service.h"
 
 namespace mhclab::matmul {
@@ -21,7 +23,7 @@ Place place_of(const AscendC::GlobalTensor<T>& tensor) {
 
 // The calls that only change the problem. `Core` is an Engine or a Client.
 template <class Core, class A, class B, class C, class Bias>
-class Setters {
+class Setters : public ModuleHost {
     template <class T>
     using Global = AscendC::GlobalTensor<T>;
     template <class T>

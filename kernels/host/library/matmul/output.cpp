@@ -140,7 +140,11 @@ Written Engine::store(const Call& call, const Output& output) {
         PipeBarrier<PIPE_FIX>(call.site);
 
     if (output.atomic) set_atomic(call, output.atomic, copy.type);
-    if (target.is_local()) {
+    if (description.own_copy_out) {
+        last_copy = copy;
+        description.own_copy_out({call, output, result.sums, int32_t(result.block.row), int32_t(result.block.col),
+                                  int32_t(result.rows), int32_t(result.cols)});
+    } else if (target.is_local()) {
         copy_from_l0c({"Fixpipe", call.site}, target.local, result.sums, copy);
     } else if (description.copy_out) {
         call_copy_out(call, target.global, copy);

@@ -1,6 +1,6 @@
 // The last template parameter of a Matmul object. A kernel's own policy replaces modules of the vendor's
-// implementation. Ours has no such modules, so using that policy is an error. The file that holds it still compiles,
-// for its other keys.
+// implementation. Ours has no such modules but for that of modules.h, so using any other is an error. The file that
+// holds it still compiles, for its other keys.
 #pragma once
 
 #include "../../fixpipe.h"

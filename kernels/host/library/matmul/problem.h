@@ -28,6 +28,11 @@ struct MatrixType {
     bool may_transpose, shared;
 };
 
+struct BlockOut;
+using OwnCopyOut = void (*)(const BlockOut&);
+template <class Module, class T, class Sum>
+void write_by_module(const BlockOut&);  // in modules.h
+
 struct Description {
     MatrixType a, b, c, bias;
     MatmulApiStaticTiling fixed;
@@ -35,7 +40,8 @@ struct Description {
     CopyIn copy_a, copy_b;
     Triangle triangle;
     UbSplit split;
-    bool sparse, own_modules;
+    bool sparse, own_modules;  // modules that cannot run
+    OwnCopyOut own_copy_out;
     const Architecture& architecture;
     const char* marker = "mhclab-high-level:Matmul";  // by which a result knows that it used this object
 
@@ -70,23 +76,37 @@ constexpr MatmulApiStaticTiling as_static_tiling(const MatmulConfig& config) {
 template <class... Modules>
 inline constexpr bool any_replaced = (!std::is_void_v<Modules> || ...);
 
-template <class A, class B, class C, class Bias, const auto& config, class Callbacks, class Policy>
-inline constexpr Description kDescription{
-    matrix_type<A>(),
-    matrix_type<B>(),
-    matrix_type<C>(),
-    matrix_type<Bias>(),
-    as_static_tiling(config),
-    Callbacks::DataCopyOutPtr,
-    Callbacks::CopyA1Ptr,
-    Callbacks::CopyB1Ptr,
-    Policy::triangle,
-    Policy::split,
-    is_sparse<B>,
+// Of a policy's own modules only CopyCubeOut runs, and only on the Ascend 950.
+template <class Policy>
+inline constexpr bool has_other_modules =
     any_replaced<typename Policy::CopyCubeInA, typename Policy::CopyCubeInB, typename Policy::CubeInBufferA,
-                 typename Policy::CubeInBufferB, typename Policy::CopyCubeOut, typename Policy::CubeOutBuffer,
-                 typename Policy::Scheduler>,
-    kCompiledFor};
+                 typename Policy::CubeInBufferB, typename Policy::CubeOutBuffer, typename Policy::Scheduler> ||
+    (any_replaced<typename Policy::CopyCubeOut> && !kCompiledFor.fixpipe_arch3510);
+
+template <class A, class C, class Policy>
+constexpr OwnCopyOut own_copy_out() {
+    if constexpr (any_replaced<typename Policy::CopyCubeOut> && !has_other_modules<Policy>) {
+        using Sum = typename AscendC::GetMmDstType<typename A::T>::Type;
+        return write_by_module<typename Policy::CopyCubeOut, typename C::T, Sum>;
+    }
+    return nullptr;
+}
+
+template <class A, class B, class C, class Bias, const auto& config, class Callbacks, class Policy>
+inline constexpr Description kDescription{matrix_type<A>(),
+                                          matrix_type<B>(),
+                                          matrix_type<C>(),
+                                          matrix_type<Bias>(),
+                                          as_static_tiling(config),
+                                          Callbacks::DataCopyOutPtr,
+                                          Callbacks::CopyA1Ptr,
+                                          Callbacks::CopyB1Ptr,
+                                          Policy::triangle,
+                                          Policy::split,
+                                          is_sparse<B>,
+                                          has_other_modules<Policy>,
+                                          own_copy_out<A, C, Policy>(),
+                                          kCompiledFor};
 
 struct Problem {
     // Takes the tiling, with the static one over it, and forgets what was set.
@@ -113,6 +133,14 @@ struct Output {
     Place place{};
     uint8_t atomic = 0;       // 1 adds, 2 keeps the larger, 3 the smaller
     bool sequential = false;  // a block is dense and at the start, and not at its place in C
+};
+
+// A base block, as a policy's own CopyCubeOut gets it. Its row and column count base blocks.
+struct BlockOut {
+    Call call;
+    Output output;
+    Local sums;
+    int32_t row, col, rows, cols;
 };
 
 struct Batch {

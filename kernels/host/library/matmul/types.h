@@ -1,7 +1,7 @@
 // The template parameters of a Matmul object: the matrices' types, static tiling and callbacks.
 #pragma once
 
-#include "../../api/tensor.h"
+#include "../../api/load_params.h"
 #include "config.h"
 #include "plan.h"
 
@@ -43,6 +43,13 @@ struct MatmulTypeWithScale : MatmulType<position, format, Element, transposed> {
 template <class T>
 struct GetMmDstType {
     using Type = std::conditional_t<mhclab::one_of<T, int8_t, uint8_t, int4b_t>, int32_t, float>;
+};
+
+// The type that an input has in L0.
+template <class T, bool mx = false>
+struct GetL0DataType {
+    using Type = std::conditional_t<mx && mhclab::one_of<T, mhclab::FloatE4M3>, mx_fp8_e4m3_t,
+                                    std::conditional_t<mx && mhclab::one_of<T, mhclab::FloatE5M2>, mx_fp8_e5m2_t, T>>;
 };
 
 constexpr MatmulConfig ToMatmulConfig(const MatmulConfig& config) { return config; }
