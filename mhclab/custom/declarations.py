@@ -189,6 +189,18 @@ class Outline:
         kept = self.reached(also, (each for each in self.declarations if self._is_root(each, provided)))
         return [each for each in self.declarations if each in kept]
 
+    def host_twins(self, declarations: Iterable[Declaration]) -> set[Declaration]:
+        """The unmarked functions that are also defined for the device. The vendor's compiler tells the two apart."""
+
+        def form(each: Declaration) -> tuple[frozenset[str], int]:
+            opening = each.tokens.index("(")
+            return frozenset(each.names), len(list(split(each.tokens[opening + 1 : closing(each.tokens, opening)])))
+
+        functions = [each for each in declarations if each.is_function and "operator" not in each.head]
+        marked = {form(each) for each in functions if each.uses & _DEVICE_MARKS}
+        unmarked = (each for each in functions if not each.uses & _DEVICE_MARKS and "constexpr" not in each.head)
+        return {each for each in unmarked if form(each) in marked}
+
     def _is_root(self, declaration: Declaration, provided: Collection[str]) -> bool:
         if declaration.tokens[:2] == ["using", "namespace"]:
             space = next(token for token in declaration.tokens[2:] if token != "::")

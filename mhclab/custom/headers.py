@@ -16,7 +16,7 @@ _OF_CANN = rf"""
     kernel_(?:operator|(?:basic|vec|cube|prof_trace)_intf|tensor|tpipe|type|common|utils|event|log|macros|reg|scalar|api
               |(?:operator|struct|utils|tensor|tpipe)_\w+|base_types|pop_stack_buffer)\.h
   | kernel_tiling/kernel_tiling\.h
-  | (?:adv_api|atvoss|c_api|simt_api|micro_api|(?:include/)?tensor_api)/.*
+  | (?:adv_api|atvoss|basic_api|c_api|simt_api|micro_api|(?:include/)?tensor_api)/.*
   | ascendc/(?:host_api|basic_api|highlevel_api)/.*
   | lib/(?:matmul_intf\.h|(?:{_HIGH_LEVEL_GROUPS}|transpose|std)/.*|\w+/kernel_operator_\w+\.h)
   | (?:utils/)?std/(?:algorithm|cmath|tuple|type_traits|utility)\.h

@@ -98,7 +98,10 @@ class Unit:
                 edit for edit in edits(declaration) if not any(cut[0] <= edit[0] < cut[1] for cut in cuts)
             ]
 
-        kept = [each for each in self.kept if not (left_out and each in left_out.dropped)]
+        dropped = left_out.dropped if left_out else set()
+        if self._own_names_win:
+            dropped = dropped | self.view.outline.host_twins(self.kept)
+        kept = [each for each in self.kept if each not in dropped]
         code = self.view.outline.text_of(kept, edits_and_cuts)
         # The user's macros have been expanded. They come last, for template arguments, and never reach the headers.
         defines = [each.partition("=") for each in self.source.defines]

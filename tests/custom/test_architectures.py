@@ -155,3 +155,10 @@ def test_a_kernel_may_have_the_name_of_a_built_in_function():
     y = np.int32([-3])
     mhclab.compile_kernel("__global__ __vector__ void abs(__gm__ int32_t* y) { y[0] = max(y[0], 2); }\n").abs[1](y)
     assert y[0] == 2
+
+
+def test_a_function_may_be_defined_once_for_the_host_and_once_for_the_device():
+    both = "int Side(int x) { return x; }\n__aicore__ inline int Side(int y) { return -y; }"
+    y = np.zeros(1, np.int32)
+    mhclab.compile_kernel(kernel_with("y[0] = Side(2);", both)).k[1](y)
+    assert y[0] == -2
