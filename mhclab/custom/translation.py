@@ -70,7 +70,7 @@ class Unit:
                 # A build for a card never compiles what is inside an ASSERT.
                 self._keeps_assertions &= not re.search(r"\b(ASCENDC_)?ASSERT\b", str(error))
                 self._own_names_win |= bool(
-                    re.search("ambiguous|redefinition|multiple definition|redeclared|conflict", str(error))
+                    re.search("ambiguous|redefinition|multiple definition|redeclared|conflict|follows non-", str(error))
                 )
                 if text == (text := self.text(left_out)):
                     raise

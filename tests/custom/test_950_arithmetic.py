@@ -113,6 +113,14 @@ OTHERS = {
     "wide sums": "WholeReduceSum(AS(int32_t, t), AS(int16_t, a), 100, 3, 1, 1, 8)",
     "empty blocks": f"BlockReduceMax({FLOATS}, 1, 16, 1, 1, 8)",
     "undefined": "LocalTensor<int64_t> fresh(TPosition::VECCALC, 40960, 8); Adds(AS(int64_t, t), fresh, 1, 8)",
+    "hifloat": "Cast(AS(hifloat8_t, c), AS(half, a), RoundMode::CAST_ROUND, 4); "
+    "Cast(AS(float, t), AS(hifloat8_t, c), RoundMode::CAST_NONE, 4)",
+    "complex32": "Mul(AS(complex32, c), AS(complex32, a), AS(complex32, a), 2); "
+    "Cast(AS(complex64, t), AS(complex32, c), RoundMode::CAST_NONE, 2)",
+    "gather": "Gather(t, a, AS(uint32_t, b), 0, 300)",
+    "gather mask": "uint64_t kept; GatherMask(t, a, 2, false, 0, {1, 2, 8, 0}, kept)",
+    "masked compare": "Compare(t, AS(int16_t, a), AS(int16_t, a), CMPMODE::LE, 12, 1, {})",
+    "limit": "NumericLimits<bfloat16_t>::Lowest(AS(bfloat16_t, t), 1)",
     "masked bytes": "Add(t, a, b, 64, 1, {})",
 }
 
@@ -240,6 +248,17 @@ def test_casts_of_4_bit_types(result, rng):
     assert result("fp4", BF16, 100, x) == x.astype(np.float32).astype(ml_dtypes.float4_e2m1fn).astype(BF16).tolist()
     whole = np.arange(-50, 50, dtype=np.int16)
     assert result("int4", BF16, 100, whole) == whole.clip(-8, 7).tolist()
+
+
+def test_further_types_of_other_calls(result, rng):
+    # HiFloat8 has three bits of fraction near 1, and one near 1000. Ties go away from zero.
+    assert result("hifloat", np.float32, 4, np.float16([1.0625, -1.3, 1300, 0])) == [1.125, -1.25, 1536, 0]
+    assert result("complex32", np.complex64, 2, np.float16([1, 2, 3, -4])) == [(1 + 2j) ** 2, (3 - 4j) ** 2]
+    values, places = draw(rng, np.uint8, 512), rng.permutation(300).astype(np.uint32)
+    assert result("gather", np.uint8, 300, values, places) == values[places].tolist()
+    assert result("gather mask", np.uint8, 256, values) == values[1::2].tolist()
+    assert result("masked compare", np.uint8, 3, values) == [255, 15, 0]
+    assert result("limit", BF16, 1) == [ml_dtypes.finfo(BF16).min]
 
 
 def test_the_control_register_decides_what_saturates(result):

@@ -87,6 +87,7 @@ Elementwise elementwise(Op op, Type type) {
     constexpr std::make_index_sequence<kOps> ops;
     if (type == Type::F32) return pick<float>(op, ops);
     if (type == Type::F16) return pick<half>(op, ops);
+    if (type == Type::BF16 && op != Op::Fill) return pick<bfloat16_t>(op, ops);
     return size_of(type) == 4 ? pick<int32_t>(op, ops) : pick<int16_t>(op, ops);
 }
 
