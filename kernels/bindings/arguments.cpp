@@ -18,11 +18,13 @@ std::string shown(py::handle value) { return py::repr(value).cast<std::string>()
 bool is_list(py::handle value) { return !std::strcmp(Py_TYPE(value.ptr())->tp_name, "TensorList"); }
 
 uint64_t number(py::handle value, const Parameter& parameter, int position) {
-    if (parameter.type == Type::F32 || parameter.type == Type::F16 || parameter.type == Type::BF16) {
+    const bool is_8_bit_float = is_small_float(parameter.type) && bits_of(parameter.type) == 8;
+    if (parameter.type == Type::F32 || parameter.type == Type::F16 || parameter.type == Type::BF16 || is_8_bit_float) {
         const float real = PyFloat_AsDouble(value.ptr());
         if (PyErr_Occurred())
             PyErr_Clear(), throw py::type_error(argument(position) + " must be a number, not " + shown(value));
         if (parameter.type == Type::F32) return bit_cast<uint32_t>(real);
+        if (is_8_bit_float) return nearest_code(format_of(parameter.type), real);
         return parameter.type == Type::F16 ? half(real).bits : bfloat16_t(real).bits;
     }
     const auto whole = py::reinterpret_steal<py::object>(PyNumber_Index(value.ptr()));
@@ -66,7 +68,7 @@ Arguments::Arguments(const Entry& entry, const py::tuple& values, const py::tupl
             words[position] = list(value, position, values, outputs);
         } else if (parameter.pointer) {
             words[position] = pointer(value, position, outputs.contains(position));
-        } else if (parameter.type == Type::Other) {
+        } else if (parameter.type == Type::Other || parameter.type == Type::C32 || parameter.type == Type::C64) {
             addresses.back() = structure(value, parameter, position);
         } else {
             words[position] = number(value, parameter, position);

@@ -18,12 +18,21 @@ __global__ __vector__ void convert(__gm__ float* given, __gm__ T* narrowed, __gm
         narrowed[index] = given[index];
     }
 }
+
+__global__ __vector__ void by_value(__gm__ float* out, fp8_e4m3fn_t small, complex64 number) {
+    out[0] = small, out[1] = number.real, out[2] = number.imag;
+}
 """
 
 
 @pytest.fixture(scope="module")
-def convert():
-    return mhclab.compile_kernel(SOURCE, chip="950PR").convert
+def built():
+    return mhclab.compile_kernel(SOURCE, chip="950PR")
+
+
+@pytest.fixture
+def convert(built):
+    return built.convert
 
 
 def numbers(count=1024):
@@ -57,3 +66,9 @@ def test_a_torch_tensor_of_fp8_is_read_and_written_in_place(convert):
     given, narrowed = torch.linspace(-400, 400, 64), torch.zeros(64, dtype=torch.float8_e4m3fn)
     convert.of(narrowed.dtype)[1](given, narrowed, torch.zeros(64), 64)
     assert torch.equal(narrowed.float(), given.to(torch.float8_e4m3fn).float())
+
+
+def test_an_fp8_parameter_takes_a_value_and_a_complex_one_its_bytes(built):
+    out = np.zeros(3, np.float32)
+    built.by_value[1](out, 21, np.complex64(1 - 2j).tobytes())
+    assert out.tolist() == [20, 1, -2]

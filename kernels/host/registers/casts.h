@@ -13,6 +13,12 @@ struct CastTrait {
 };
 inline constexpr CastTrait castTrait{};
 
+// It is internal to the vendor's library, but shipped operators name it in using-declarations.
+template <RoundMode mode>
+constexpr RoundMode GetRound() {
+    return mode;
+}
+
 }  // namespace AscendC::Reg
 
 namespace mhclab {

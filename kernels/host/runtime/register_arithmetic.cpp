@@ -50,6 +50,11 @@ void set_mask(const RegisterUnit& unit, Predicate& target, const Register& lanes
     target.tag = tag;
 }
 
+// Whether the routine may write its result over a source. Xor is how Not is computed, also of floats.
+inline bool may_overlap(const LaneInstruction& instruction) {
+    return instruction.type() <= Type::BF16 && instruction.formula != Formula::Xor;
+}
+
 // This is most of a kernel's calls, so the form for single registers is compiled by itself.
 template <int registers>
 void compute_lanes_of(const LaneInstruction& instruction, Site site, Register* target, Register* first,
@@ -69,7 +74,8 @@ void compute_lanes_of(const LaneInstruction& instruction, Site site, Register* t
     if constexpr (registers == 2) {
         evaluate_pairs(unit, instruction, results, first, second, old);
     } else {
-        const bool in_place = target != first && target != second && !old && hides_nothing(unit, mask, lane_bytes);
+        const bool in_place = (may_overlap(instruction) || (target != first && target != second && !old)) &&
+                              hides_nothing(unit, mask, lane_bytes);
         evaluate(unit, instruction, in_place ? *target : *results, *first, *second, old ? *old : *first);
         if (in_place) return;
     }

@@ -41,7 +41,7 @@ inline Reals logarithm(Reals x, double factor) {
     const Doubles series = 2 + s2 * (2. / 3 + s2 * (2. / 5 + s2 * (2. / 7 + s2 * (2. / 9 + s2 * (2. / 11)))));
     const Reals result = __builtin_convertvector((n * 0.6931471805599453 + s * series) * factor, Reals);
     const Reals of_others = x == 0 ? all(-kInfinity) : x < 0 ? all(__builtin_nanf("")) : x;
-    return (x > 0) & (x < kInfinity) ? result : of_others;
+    return ((x > 0) & (x < kInfinity)) ? result : of_others;
 }
 
 inline Reals square_root(Reals x) {
@@ -78,7 +78,7 @@ inline Reals fused_to_odd(Reals a, Reals b, Reals c) {
 }
 
 // As IEEE 754's maximum and minimum: NaN wins, and -0 is below +0.
-inline Reals maximum(Reals a, Reals b) { return a == b ? Reals(Words(a) & Words(b)) : (a > b) | (a != a) ? a : b; }
-inline Reals minimum(Reals a, Reals b) { return a == b ? Reals(Words(a) | Words(b)) : (a < b) | (a != a) ? a : b; }
+inline Reals maximum(Reals a, Reals b) { return a == b ? Reals(Words(a) & Words(b)) : ((a > b) | (a != a)) ? a : b; }
+inline Reals minimum(Reals a, Reals b) { return a == b ? Reals(Words(a) | Words(b)) : ((a < b) | (a != a)) ? a : b; }
 
 }  // namespace mhclab::simd::MHCLAB_ISA

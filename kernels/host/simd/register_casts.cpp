@@ -125,7 +125,7 @@ void encode_16_bit_floats(Pass& pass, const Conversion& conversion) {
                                                   : x > most                ? all(most)
                                                   : x < lowest              ? all(lowest)
                                                                             : x);
-            powers[index] = (power < least) | (power == kInfinity) ? all(least) : power;
+            powers[index] = ((power < least) | (power == kInfinity)) ? all(least) : power;
             return x;
         });
         round_to_fraction_bits(pass, powers, one_of<T, half> ? 10 : 7, mode);

@@ -19,7 +19,7 @@ struct Precision {
     float least;  // anything smaller counts as 0
     bool narrow;
 };
-using Routine = void (*)(uint8_t* __restrict result, const LaneSources&, Precision);
+using Routine = void (*)(uint8_t* result, const LaneSources&, Precision);
 
 template <Formula formula>
 inline Reals of_reals(Reals a, Reals b, Reals old, Precision precision) {
@@ -51,7 +51,7 @@ inline Reals of_reals(Reals a, Reals b, Reals old, Precision precision) {
 }
 
 template <Formula formula>
-void run_reals(uint8_t* __restrict result, const LaneSources& from, Precision precision) {
+void run_reals(uint8_t* result, const LaneSources& from, Precision precision) {
     const auto [first, second, old] = from;
 #pragma GCC unroll 2
     for (int at = 0; at < kRegisterBytes; at += kVectorBytes) {

@@ -12,7 +12,7 @@ struct LaneSources {
 };
 
 struct RegisterRoutines {
-    // For real and integer types, in the formulas that the API takes for them.
+    // For real and integer types, in the formulas that the API takes for them. A result of floats may be a source.
     void (*compute)(Formula, Type, bool flushes, uint8_t* result, const LaneSources&);
     // The result has 0 in the bytes between the elements of a narrower type. No type may have 64 bits.
     void (*convert)(const Conversion&, uint8_t* result, const uint8_t* source);
