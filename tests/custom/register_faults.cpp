@@ -250,6 +250,27 @@ FUNCTION(right_with_scalar_stores, 50, N) {
     out[0] = 0;
 }
 
+KERNEL(right_with_scalar_padding) {
+    Tiles t(x, y);
+    float* const spare = t.spare();
+    DataCopyPad(t.scratch.Get<float>(), t.x, {1, 61 * 4, 0, 0, 0}, {false, 0, 0, 0});
+    PipeBarrier<PIPE_ALL>();
+    for (int i = 61; i < N; ++i) spare[i] = i;
+    copy_register(t.out, t.spare());
+    t.finish(N);
+}
+
+KERNEL(dumps) {
+    Tiles t(x, y);
+    __VEC_SCOPE__ {
+        REGISTERS;
+        LoadAlign(a, t.in + 8);
+        asc_dump_reg<float>(a, 5, 3);
+        asc_dump<float>(a, 6, 1000);
+    }
+    t.finish(0);
+}
+
 KERNEL(right_without_registers) {
     Tiles t(x, y);
     for (int i = 0; i < N; ++i) t.out[i] = i;

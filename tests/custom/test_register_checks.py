@@ -102,6 +102,13 @@ def test_without_the_checks_a_missing_pre_gives_the_wrong_block(built):
     np.testing.assert_array_equal(y[:64], np.r_[x[67:72], x[136:195]])
 
 
+def test_a_register_can_be_printed(built, capfd):
+    built.dumps[1](*arrays())
+    first, whole = capfd.readouterr().out.split("asc_dump 6")
+    assert [float(word) for word in first.split(":")[1].split()] == [8, 9, 10]
+    assert [float(word) for word in whole.split(":")[1].split()] == list(range(8, 72))
+
+
 def test_squeezed_elements_are_stored_at_the_ar_register(built):
     x, y = arrays()
     built.squeezed[1](x, y)

@@ -63,7 +63,7 @@ def case(name, item, size, code, expected, prepare=None, pair=False):
 
 
 def masks_case(name, code, expected, item="uint8_t"):
-    """`p` and `q` start as the bits of `a` and `b`. The results are those of `p` and `q`, as far as they are expected."""
+    """`p` and `q` start as the bits of `a` and `b`. `expected` gives those of `p`, or of both, afterwards."""
 
     def stored(s):
         return np.packbits(expected(bits_of(s.a), bits_of(s.b), s), bitorder="little")
@@ -101,14 +101,16 @@ def aligned_cases():
             item,
             size,
             "for (uint16_t i = 0; i < 2; ++i) for (uint16_t j = 0; j < 3; ++j) { "
-            "LoadAlign(x, a, CreateAddrReg<T>(i, N, j, 2 * N)); StoreAlign(t, x, CreateAddrReg<T>(i, 3 * N, j, N), all); }",
+            "LoadAlign(x, a, CreateAddrReg<T>(i, N, j, 2 * N)); "
+            "StoreAlign(t, x, CreateAddrReg<T>(i, 3 * N, j, N), all); }",
             lambda s: s.a[: 6 * s.lanes].reshape(3, 2, -1).transpose(1, 0, 2).ravel(),
         )
     case(
         "four loops",
         "float",
         4,
-        "LoadAlign(x, a, CreateAddrReg<T>(1, 8, 2, 16, 3, 32, 4, 64)); StoreAlign(t, x, CreateAddrReg<T>(0, 8, 0, 8, 0, 8), all)",
+        "LoadAlign(x, a, CreateAddrReg<T>(1, 8, 2, 16, 3, 32, 4, 64)); "
+        "StoreAlign(t, x, CreateAddrReg<T>(0, 8, 0, 8, 0, 8), all)",
         lambda s: s.a[392:456],
     )
     case(
@@ -119,7 +121,10 @@ def aligned_cases():
         lambda s: np.r_[s.a[64:128], s.a[:64]],
     )
     for item in TYPES[8]:
-        code = f"LoadAlign(x, a); StoreAlign(t, x, m); LoadAlign<T, {UPDATE}>(y, b, 64); LoadAlign(y, b); t += 64; StoreAlign<T, {UPDATE}>(t, y, 64, all); StoreAlign(t, x, all)"
+        code = (
+            f"LoadAlign(x, a); StoreAlign(t, x, m); LoadAlign<T, {UPDATE}>(y, b, 64); LoadAlign(y, b); t += 64; "
+            f"StoreAlign<T, {UPDATE}>(t, y, 64, all); StoreAlign(t, x, all)"
+        )
         case(
             f"pair {item}",
             item,
@@ -140,7 +145,8 @@ def aligned_cases():
         "halves of a pair",
         "uint64_t",
         4,
-        "LoadAlign(x, a); for (int i = 0; i < 2; ++i) StoreAlign((uint32_t*)t + 64 * i, (RegTensor<uint32_t>&)x.reg[i], all)",
+        "LoadAlign(x, a); for (int i = 0; i < 2; "
+        "++i) StoreAlign((uint32_t*)t + 64 * i, (RegTensor<uint32_t>&)x.reg[i], all)",
         lambda s: np.r_[s.a[:128:2], s.a[1:128:2]],
         pair=True,
     )
@@ -201,9 +207,15 @@ def block_cases():
         code = f"LoadAlign(x, a); StoreAlign<T, {BLOCKS}>(t, x, 3, m)"
         case(f"store blocks {item}", item, size, code, lambda s: stored(s, [0]))
     normal = "PostLiteral::POST_MODE_NORMAL"
-    code = f"LoadAlign<T, {BLOCKS}, {UPDATE}>(x, a, 2, 5, m); LoadAlign<T, {BLOCKS}, {normal}>(x, a, 0, 2, m); StoreAlign(t, x, all)"
+    code = (
+        f"LoadAlign<T, {BLOCKS}, {UPDATE}>(x, a, 2, 5, m); LoadAlign<T, {BLOCKS}, {normal}>(x, a, 0, 2, m); "
+        "StoreAlign(t, x, all)"
+    )
     case("load blocks with steps", "half", 2, code, lambda s: loaded(s, 0, first=7))
-    code = f"LoadAlign(x, a); StoreAlign<T, {BLOCKS}, {UPDATE}>(t, x, 3, 1, m); StoreAlign<T, {BLOCKS}, {normal}>(t, x, 3, 1, m)"
+    code = (
+        f"LoadAlign(x, a); StoreAlign<T, {BLOCKS}, {UPDATE}>(t, x, 3, 1, m); "
+        f"StoreAlign<T, {BLOCKS}, {normal}>(t, x, 3, 1, m)"
+    )
     case("store blocks with steps", "half", 2, code, lambda s: stored(s, [0, 2]))
 
 
@@ -211,20 +223,33 @@ def unaligned_cases():
     def copied(count, times=3):
         return lambda s: np.r_[s.t[:1], s.a[3 : 3 + times * count(s)]]
 
-    loop = "a += 3; t += 1; LoadUnAlignPre(u, a); for (int i = 0; i < 3; ++i) {{ LoadUnAlign(x, u, a, {0}); StoreUnAlign(t, x, v, {0}); }} StoreUnAlignPost(t, v, 0)"
+    loop = (
+        "a += 3; t += 1; LoadUnAlignPre(u, a); for (int i = 0; i < 3; ++i) {{ LoadUnAlign(x, u, a, {0}); "
+        "StoreUnAlign(t, x, v, {0}); }} StoreUnAlignPost(t, v, 0)"
+    )
     for item, size in EVERY_TYPE:
         case(f"unaligned {item}", item, size, loop.format("N - 1"), copied(lambda s: s.lanes - 1))
         case(f"Load, Store {item}", item, size, "Load(x, a + 3); Store(t + 1, x)", copied(lambda s: s.lanes, 1))
     for item, size in ONE_OF_EACH_SIZE:
         case(f"unaligned single {item}", item, size, loop.format("1"), copied(lambda s: 1))
         case(f"Store a count {item}", item, size, "Load(x, a + 3); Store(t + 1, x, 5)", copied(lambda s: 5, 1))
-        code = "LoadUnAlignPre(u, a + 3); t += 1; for (int i = 0; i < 3; ++i) { LoadUnAlign(x, u, a + 3 + i * N); StoreUnAlign(t, x, v, N); } StoreUnAlignPost(t, v, 0)"
+        code = (
+            "LoadUnAlignPre(u, a + 3); t += 1; for (int i = 0; i < 3; ++i) { LoadUnAlign(x, u, a + 3 + i * N); "
+            "StoreUnAlign(t, x, v, N); } StoreUnAlignPost(t, v, 0)"
+        )
         case(f"unaligned without a step {item}", item, size, code, copied(lambda s: s.lanes))
-        code = "a += 3; t += 1; AddrReg r; for (uint16_t i = 0; i < 3; ++i) { r = CreateAddrReg<T>(i, N - 2); LoadUnAlignPre(u, a, r); LoadUnAlign(x, u, a, r, 0); StoreUnAlign(t, x, v, r); } StoreUnAlignPost(t, v, r)"
+        code = (
+            "a += 3; t += 1; AddrReg r; for (uint16_t i = 0; i < 3; ++i) { r = CreateAddrReg<T>(i, N - 2); "
+            "LoadUnAlignPre(u, a, r); LoadUnAlign(x, u, a, r, 0); StoreUnAlign(t, x, v, r); "
+            "} StoreUnAlignPost(t, v, r)"
+        )
         case(f"unaligned address register {item}", item, size, code, copied(lambda s: s.lanes - 2))
     for count in (7, 50):
         case(f"unaligned pair {count}", "int64_t", 8, loop.format(count), copied(lambda s, n=count: n), pair=True)
-    code = "LoadAlign(x, a); StoreUnAlign<T, PostLiteral::POST_MODE_NORMAL>(t, x, v, 11); StoreUnAlignPost<T, PostLiteral::POST_MODE_NORMAL>(t, v, 11)"
+    code = (
+        "LoadAlign(x, a); StoreUnAlign<T, PostLiteral::POST_MODE_NORMAL>(t, x, v, 11); "
+        "StoreUnAlignPost<T, PostLiteral::POST_MODE_NORMAL>(t, v, 11)"
+    )
     case("unaligned without update", "float", 4, code, lambda s: s.a[:11])
     code = "LoadAlign(x, a); vstus(v, 11, x, t, POST_UPDATE); vstas(v, t, 0, POST_UPDATE); mem_bar(VST_VLD)"
     case("intrinsics", "float", 4, code, lambda s: s.a[:11])
@@ -296,7 +321,10 @@ def mask_cases():
         )
         wanted = np.packbits([lanes_on(size, on) for on in patterns.values()], bitorder="little")
         case(f"CreateMask {item} {trait}", "uint8_t", 1, code, lambda s, wanted=wanted: wanted)
-        code = f"uint32_t n = {len(lane) + 5}; for (int i = 0; i < 3; ++i) {{ m = UpdateMask<{item}, {trait}>(n); StoreAlign(t + 32 * i, m); }}"
+        code = (
+            f"uint32_t n = {len(lane) + 5}; for (int i = 0; i < 3; ++i) {{ m = UpdateMask<{item}, {trait}>(n); "
+            "StoreAlign(t + 32 * i, m); }"
+        )
         wanted = np.packbits([lanes_on(size, lane < count) for count in (256, 5, 0)], bitorder="little")
         case(f"UpdateMask {item} {trait}", "uint8_t", 1, code, lambda s, wanted=wanted: wanted)
 

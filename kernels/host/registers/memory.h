@@ -88,3 +88,13 @@ void LocalMemBar(MHCLAB_SITE) {
 using Reg::ClearSpr;
 
 }  // namespace AscendC
+
+template <class T, class U>
+void asc_dump_reg(U& source, uint32_t label, uint32_t count, MHCLAB_SITE) {
+    mhclab::dump_register({"asc_dump_reg", site}, label, mhclab::operand_of<T>(source), count);
+}
+
+template <class T, class U, class = typename U::ActualT>
+void asc_dump(U& source, uint32_t label, uint32_t count, MHCLAB_SITE) {
+    mhclab::dump_register({"asc_dump", site}, label, mhclab::operand_of<T>(source), count);
+}

@@ -55,6 +55,8 @@ void gather(const Call&, const RegisterOperand&, const void* base, int source_by
 void gather_blocks(const Call&, const RegisterOperand&, const void* base, Register& offsets, Predicate&);
 void scatter(const Call&, void* base, const RegisterOperand&, const RegisterOperand& index, Predicate&);
 
+void dump_register(const Call&, uint32_t label, const RegisterOperand&, uint32_t count);
+
 // ---- Masks
 
 enum class MaskLogic : uint8_t { Move, Not, And, Or, Xor, Select };

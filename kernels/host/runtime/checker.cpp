@@ -161,7 +161,11 @@ void Checker::mark_undefined(const Local& buffer) {
         const bool delivered = cell.writer != self % kCoresInBlock && !cell.reads[0].tick && !cell.reads[1].tick;
         if (!cell.write.tick || !delivered) std::memset(tags + at, kNeverWritten, kBlockBytes);
     }
-    if (registers && buffer.memory == Memory::UB) registers->restore_pattern(buffer.address, end - buffer.address);
+    left_undefined(buffer, end - buffer.address);
+}
+
+void Checker::left_undefined(const Local& at, int64_t bytes) {
+    if (registers && at.memory == Memory::UB) registers->restore_pattern(at.address, bytes);
 }
 
 RegisterChecker& Checker::follow_pointers() {

@@ -37,6 +37,8 @@ class Checker {
     void track(Memory memory, int64_t end) { cells_to(memory, end); }  // gives the bytes up to there their tags
     Mark last_write(Memory memory, int64_t at) { return cells_to(memory, at + 1)[at / kBlockBytes].write; }
     void mark_undefined(const Local& buffer);
+    // After an instruction that leaves some of these bytes undefined, for scalar code to fill through a raw pointer.
+    void left_undefined(const Local&, int64_t bytes);
     void mark_defined(const Local&, int64_t bytes);
     void expose(const Local&);  // the kernel has taken its address
     void load(const Buffer&, uintptr_t address, Tag* target, int64_t bytes);

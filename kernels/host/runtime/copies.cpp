@@ -71,6 +71,8 @@ void copy_in(Core& core, const Call& call, const Local& target, const Global& so
         pad_bursts(core, to, from.data, padded, padding, filled);
     }
     move_bursts(core, to + padding.left_bytes, from.data, b);
+    for (int64_t burst = 0; core.checker && !padding.defined && filled > padded.bytes && burst < padded.count; ++burst)
+        core.checker->left_undefined({target.address + burst * padded.target_pitch, 0, target.memory}, filled);
 }
 
 void copy_out(Core& core, const Call& call, const Global& target, const Local& source, const Bursts& b) {

@@ -1,6 +1,5 @@
 // Aligned loads and stores of registers: the distributions, and blocks at a stride.
-#include "../simd/register_moves.h"
-#include "../simd/routines.h"
+
 #include "register_transfer.h"
 
 namespace mhclab {

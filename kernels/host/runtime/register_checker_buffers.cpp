@@ -6,7 +6,19 @@ namespace mhclab {
 namespace {
 
 // NaN in half, bfloat16 and float, and no value that a kernel is likely to write.
-uint8_t pattern_at(int64_t address) { return address % 2 ? 0xff : 0xa5; }
+constexpr uint16_t kPattern = 0xffa5;
+
+using Bytes = uint8_t __attribute__((vector_size(16)));
+using Pairs = uint16_t __attribute__((vector_size(16)));
+using Words = uint32_t __attribute__((vector_size(16)));
+
+Bytes bytes_at(const uint8_t* from) {
+    Bytes bytes;
+    std::memcpy(&bytes, from, sizeof bytes);
+    return bytes;
+}
+
+Bytes pattern() { return Bytes(Pairs{} + kPattern); }
 
 }  // namespace
 
@@ -26,11 +38,14 @@ RegisterChecker::Block* RegisterChecker::blocks_to(int64_t end) {
     return blocks.data();
 }
 
+// Whole blocks get it, so what scalar code wrote to them must have been noticed.
 void RegisterChecker::write_pattern(int64_t start, int64_t end) {
-    uint8_t* __restrict const data = ub;
-    const Tag* __restrict const tags = ub_tags;
-    if (!highest_tag(tags + start, end - start)) return;
-    for (int at = start; at < end; ++at) data[at] = tags[at] ? pattern_at(at) : data[at];
+    uint8_t* const data = ub;
+    const Tag* const tags = ub_tags;
+    for (int64_t at = start & -kBlockBytes; at < round_up(end, kBlockBytes); at += sizeof(Bytes)) {
+        const Bytes written = bytes_at(tags + at) ? pattern() : bytes_at(data + at);
+        std::memcpy(data + at, &written, sizeof written);
+    }
 }
 
 void RegisterChecker::expose(const Local& at) {
@@ -49,17 +64,20 @@ void RegisterChecker::expose(const Local& at) {
     }
 }
 
+// A number may share one of its bytes with the pattern, so a change counts for its whole word.
 void RegisterChecker::notice_scalar_writes(int64_t address, int64_t bytes) {
-    constexpr int kWordBytes = 4;  // one byte of a number may be the pattern's
-    const int64_t end = std::min<int64_t>(round_up(address + bytes, kBlockBytes), blocks.size() * kBlockBytes);
-    for (int64_t start = address & -kBlockBytes; start < end; start += kBlockBytes) {
-        if (!blocks[start / kBlockBytes].has_pattern) continue;
-        uint8_t changed[kBlockBytes];
-        for (int at = 0; at < kBlockBytes; ++at)
-            changed[at] = ub_tags[start + at] ? ub[start + at] ^ pattern_at(at) : 0;
-        if (!highest_tag(changed, kBlockBytes)) continue;
-        for (int at = 0; at < kBlockBytes; at += kWordBytes) {
-            if (highest_tag(changed + at, kWordBytes)) std::memset(ub_tags + start + at, kDefined, kWordBytes);
+    const int64_t end = std::min<int64_t>(ceil_div(address + bytes, kBlockBytes), blocks.size());
+    const Block* const first = blocks.data();
+    const uint8_t* const data = ub;
+    Tag* const tags = ub_tags;
+    for (int64_t index = address / kBlockBytes; index < end; ++index) {
+        if (!first[index].has_pattern) continue;
+        for (int part = 0; part < kBlockBytes; part += sizeof(Bytes)) {
+            const int64_t at = index * kBlockBytes + part;
+            const Bytes before = bytes_at(tags + at);
+            const Words changed = Words(Bytes(before != 0) & (bytes_at(data + at) ^ pattern()));
+            const Bytes after = before & Bytes(changed == 0);
+            std::memcpy(tags + at, &after, sizeof after);
         }
     }
 }
@@ -70,13 +88,19 @@ void RegisterChecker::forget_pattern(int64_t address, int64_t bytes) {
 }
 
 void RegisterChecker::restore_pattern(int64_t address, int64_t bytes) {
-    write_pattern(address, std::min<int64_t>(address + bytes, blocks.size() * kBlockBytes));
+    const int64_t end = std::min<int64_t>(ceil_div(address + bytes, kBlockBytes), blocks.size());
+    for (int64_t index = address / kBlockBytes; index < end; ++index) {
+        if (!blocks[index].buffer_end) continue;
+        write_pattern(index * kBlockBytes, (index + 1) * kBlockBytes);
+        blocks[index].has_pattern = true;
+    }
 }
 
 void RegisterChecker::mark_undefined(int64_t address, int64_t bytes, Tag tag) {
     const int64_t end = std::min<int64_t>(address + bytes, buffer.end);
     if (address < 0 || address >= end) return;
     blocks_to(end);
+    notice_scalar_writes(address, end - address);
     std::memset(ub_tags + address, tag, end - address);
     write_pattern(address, end);
 }

@@ -1,8 +1,5 @@
 #include "register_transfer.h"
 
-#include "../simd/register_moves.h"
-#include "../simd/routines.h"
-
 namespace mhclab {
 
 void RegisterTransfer::report_outside(const Call& call, int64_t address) {
@@ -42,6 +39,13 @@ void JoinedElements::split_into(const RegisterOperand& operand, bool with_tags) 
     const auto spread = simd::routines().register_moves->spread;
     spread(layout, operand.first->bytes, operand.second ? operand.second->bytes : nullptr, bytes);
     if (with_tags) spread(layout, operand.first->tags, operand.second ? operand.second->tags : nullptr, tags);
+}
+
+void dump_register(const Call& call, uint32_t label, const RegisterOperand& operand, uint32_t count) {
+    constexpr int kPerLine = 16;
+    RegisterUnit::issue(call, {"Move", operand.type}, {operand.first, operand.second}, {}, {});
+    const uint32_t held = (kRegisterBytes << bool(operand.second)) / operand.item_bytes;
+    dump(call, label, JoinedElements(operand, false).bytes, operand.type, std::min(count, held), kPerLine);
 }
 
 void local_memory_barrier(const Call& call, const MemoryBarrier& barrier) {

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "../registers/transfers.h"
+#include "../simd/register_moves.h"
+#include "../simd/routines.h"
 #include "register_checker.h"
 #include "register_unit.h"
 
@@ -45,7 +47,8 @@ class RegisterTransfer {
         if (start < 0 || start + bytes > unit.ub_bytes) report_outside(call, start < 0 ? start : start + bytes - 1);
         if (unit.timed) describe(start, bytes);
         if (unit.checked) return checker().store(start, data, tags, bytes);
-        std::memcpy(unit.ub + start, data, bytes);
+        if (bytes != kRegisterBytes) return void(std::memcpy(unit.ub + start, data, bytes));
+        simd::routines().register_moves->spread({"", Distribution::Normal, 1}, unit.ub + start, nullptr, data);
     }
 
     // Marks a register or a mask as the result of this load.

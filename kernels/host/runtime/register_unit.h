@@ -19,24 +19,21 @@ class RegisterUnit {
     // Requires a vector function, fills the sources that were never written, describes the instruction to the timer,
     // and notes it in its targets. The caller then sets the targets' bytes and, if `checked`, their tags. A target
     // that keeps some of its lanes is a source too.
-    static RegisterUnit& issue(const Call& call, const RegisterOperation& operation, Registers sources,
-                               Predicates masks, Registers targets, Predicates target_masks = {}) {
+    [[gnu::always_inline]] static RegisterUnit& issue(const Call& call, const RegisterOperation& operation,
+                                                      Registers sources, Predicates masks, Registers targets,
+                                                      Predicates target_masks = {}) {
         RegisterUnit& unit = running(call);
         Provenance result{++unit.instructions, 0};
         const auto read = [&](auto* source) {
-            if (!source) return;
             if (!source->from.instruction) unit.fill_unwritten(call, *source);
             result.newest_load = std::max(result.newest_load, source->from.newest_load);
         };
-        for (Register* source : sources) read(source);
-        for (Predicate* mask : masks) read(mask);
-        if (unit.timed) unit.describe(call, operation, sources, masks, targets);
-        for (Register* target : targets) {
-            if (target) target->from = result;
-        }
-        for (Predicate* target : target_masks) {
-            if (target) target->from = result;
-        }
+        each_given(sources, read);
+        each_given(masks, read);
+        if (__builtin_expect(unit.timed, false)) unit.describe(call, operation, sources, masks, targets);
+        const auto written = [&](auto* target) { target->from = result; };
+        each_given(targets, written);
+        each_given(target_masks, written);
         unit.newest_load = result.newest_load;
         return unit;
     }
@@ -59,6 +56,13 @@ class RegisterUnit {
   private:
     // About 10 ms on a chip. A 16-bit counter that never reaches its bound gets here.
     static constexpr uint32_t kMostInstructions = 1 << 24;
+
+    template <class Value, class Visit>
+    [[gnu::always_inline]] static void each_given(std::initializer_list<Value*> values, Visit visit) {
+        for (size_t index = 0; index < values.size(); ++index) {
+            if (Value* const value = values.begin()[index]) visit(value);
+        }
+    }
 
     static RegisterUnit& running(const Call& call) {
         RegisterUnit* const unit = Core::current()->registers.get();
