@@ -245,6 +245,25 @@ __global__ __cube__ void gone(GM_ADDR memory, int32_t which) {
                                                       FixpipeParamsC310<>(16, 16, 16, 16));
 }
 
+// Two things that the vendor forbids, and that its own operators do.
+__global__ __vector__ void as_shipped(GM_ADDR from, GM_ADDR to) {
+    const auto in = In<float>(P::VECIN), out = In<float>(P::VECOUT, 64);
+    DataCopy(in, At<float>(from), 256);
+    PipeBarrier<PIPE_ALL>();
+    auto *source = (__ubuf__ float*)in.GetPhyAddr(), *target = (__ubuf__ float*)out.GetPhyAddr();
+    __VEC_SCOPE__ {
+        Reg::RegTensor<float> loaded;
+        Reg::UnalignRegForLoad ahead;
+        Reg::MaskReg all = Reg::CreateMask<float>();
+        Reg::LoadUnAlignPre(ahead, source);
+        Reg::LoadUnAlign(loaded, ahead, source + 100);
+        Reg::StoreAlign(target, loaded, all);
+    }
+    PipeBarrier<PIPE_ALL>();
+    DataCopy(At<float>(to), out, 64);
+    SetFlag<HardEvent::MTE3_V>(0);
+}
+
 // ---- The Matmul object
 
 #define OBJECT_PARAMETERS GM_ADDR a, GM_ADDR b, GM_ADDR c, TCubeTiling t, bool transpose_a, bool transpose_b

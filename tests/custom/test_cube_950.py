@@ -1,5 +1,6 @@
 """The Ascend 950's cube against NumPy, with the checks on. Inputs are small whole numbers, so every sum is exact."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import ml_dtypes
@@ -205,6 +206,17 @@ def test_each_block_copies_from_its_l1_to_its_own_ub(cube, rng, check):
 def test_what_depends_on_positions_is_refused_when_it_runs(cube, which, message):
     with pytest.raises(KernelError, match=message):
         cube.gone[1](np.zeros(256, np.float16), which)
+
+
+def test_an_operator_project_may_leave_a_flag_set_and_jump_between_unaligned_loads(cube):
+    source, target = np.arange(256, dtype=np.float32), np.zeros(64, np.float32)
+    call = cube.as_shipped[1].bind(source, target)
+    with pytest.warns(mhclab.KernelWarning) as caught:
+        replace(call, kernel=replace(call.kernel, of_project=True)).run()
+    said = " ".join(str(each.message) for each in caught)
+    assert "missing LoadUnAlignPre" in said
+    assert "is never waited for" in said
+    assert np.array_equal(target, source[100:164])
 
 
 REFUSED = {

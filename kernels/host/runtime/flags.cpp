@@ -81,13 +81,15 @@ void wait_flag(const Call& call, Pipe from, Pipe to, int id) {
 
 // A flag that was set twice has had its warning, and on the chip one wait may have cleared it.
 void require_no_set_flags(const Core& core) {
+    // Shipped operators for the Ascend 950 return early on their idle cores.
+    const bool tolerated = core.job->of_project && core.architecture().number == kAscend950.number;
     if (core.flags_set == decltype(core.flags_set){}) return;
     for (size_t event = 0; event < core.flags_set.size(); ++event) {
         for (unsigned left = core.flags_set[event]; left; left &= left - 1) {
             const int id = __builtin_ctz(left);
             if (core.repeated_sets.count(key_of(event, id))) continue;
-            fail(core.flags[event][id].set_at, "%s_%s id %d is never waited for", name_of(Pipe(event / kPipes)),
-                 name_of(Pipe(event % kPipes)), id);
+            (tolerated ? warn : fail)(core.flags[event][id].set_at, "%s_%s id %d is never waited for",
+                                      name_of(Pipe(event / kPipes)), name_of(Pipe(event % kPipes)), id);
         }
     }
 }

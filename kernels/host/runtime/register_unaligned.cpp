@@ -81,7 +81,15 @@ void load_unaligned(const Call& call, const RegisterOperand& target, UnalignedBl
     const int64_t bytes = bytes_of(target), within = transfer.address % kBlockBytes;
     JoinedElements loaded;
     std::memcpy(loaded.bytes, transfer.read(0, bytes, loaded.tags), bytes);
-    if (within) {  // the bytes before the first whole block come from the unalign register
+    // The vendor's own operators jump about after one LoadUnAlignPre, so a card must fetch the block that it misses.
+    const bool jumped = Core::current()->job->of_project && within && ahead.address >= 0 &&
+                        ahead.address != block_start(transfer.address);
+    if (jumped) {
+        warn(call,
+             "missing LoadUnAlignPre: its unalign register does not hold the block of UB address %ld. The vendor asks "
+             "for that call before each load that does not go on from the last. Here the load reads UB",
+             transfer.address);
+    } else if (within) {  // the bytes before the first whole block come from the unalign register
         if (ahead.address < 0) std::memset(ahead.bytes, 0xff, kBlockBytes);
         std::memcpy(loaded.bytes, ahead.bytes + within, kBlockBytes - within);
         if (unit.checked && ahead.address == block_start(transfer.address)) {
@@ -97,7 +105,7 @@ void load_unaligned(const Call& call, const RegisterOperand& target, UnalignedBl
 
     // The register then has the block in which the next load starts, if this one has reached it.
     const int64_t next = block_start(transfer.address + (step < 0 ? bytes : std::min(step, bytes)));
-    if (within && next == block_start(transfer.address)) return;
+    if (within && !jumped && next == block_start(transfer.address)) return;
     ahead.address = next;
     if (unit.checked) transfer.checker().reads_ahead();
     std::memcpy(ahead.bytes, transfer.read(next - transfer.address, kBlockBytes, ahead.tags), kBlockBytes);
