@@ -19,6 +19,9 @@ extern "C" __global__ __aicore__ void facts(__gm__ int64_t* y) {
     y[3] = -1;
 #endif
 }
+__global__ __vector__ void fill_ub(int32_t kib) {
+    AscendC::Duplicate(AscendC::LocalTensor<float>(AscendC::TPosition::VECIN, 0, kib << 8), 1, kib << 8);
+}
 __global__ __vector__ void take_ub(int32_t kib) {
     AscendC::TPipe pipe;
     AscendC::TBuf<> buffer;
@@ -59,6 +62,13 @@ def test_the_950_has_248_kib_of_ub():
     take(248)
     with pytest.raises(mhclab.KernelError, match=r"buffer overflow.*253952"):
         take(249)
+
+
+def test_a_kernel_that_places_tensors_in_all_256_kib_is_told_how_to_run():
+    fill = mhclab.compile_kernel(FACTS, chip="950PR").fill_ub[1]
+    with pytest.raises(mhclab.KernelError, match=r'buffer overflow.*replace\(ub_bytes="256 KiB"\)'):
+        fill(256)
+    assert fill(256, device="sim", chip=mhclab.chip("950PR").replace(ub_bytes="256 KiB")).checked
 
 
 def test_an_operator_gets_the_build_for_each_chip():

@@ -168,8 +168,13 @@ Local fixed_buffer(const Call& call, Memory memory, int64_t address, int64_t byt
     if (memory == Memory::UB && (address || end < capacity - core.architecture().ub_reserved_bytes))
         core.tpipe.ub_end = std::max(core.tpipe.ub_end, end);
     if (end > capacity) {
-        fail(call, "buffer overflow: %ld bytes from address %ld need %ld bytes of %s, which has %ld", bytes, address,
-             end, name_of(memory), capacity);
+        constexpr int64_t kWholeUbOf950 = 256 << 10;
+        const bool reserved = memory == Memory::UB && core.architecture().vector_register_bytes && end <= kWholeUbOf950;
+        fail(call, "buffer overflow: %ld bytes from address %ld need %ld bytes of %s, which has %ld%s", bytes, address,
+             end, name_of(memory), capacity,
+             reserved ? ". The rest of its 256 KiB holds spilled registers and the API's scratch. To use it all the "
+                        "same, run on chip.replace(ub_bytes=\"256 KiB\")"
+                      : "");
     }
     return {address, int32_t(end), memory};
 }
