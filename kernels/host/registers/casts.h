@@ -21,6 +21,25 @@ constexpr RoundMode GetRound() {
 
 }  // namespace AscendC::Reg
 
+namespace AscendC {
+
+// Traits that are internal to the vendor's library, but that its operators and samples use.
+#define MHCLAB_TRAIT(name, saturation, rounding)                                                         \
+    inline constexpr Reg::CastTrait name {                                                               \
+        Reg::RegLayout::ZERO, Reg::SatMode::saturation, Reg::MaskMergeMode::ZEROING, RoundMode::rounding \
+    }
+MHCLAB_TRAIT(layoutZMrgZ, UNKNOWN, UNKNOWN);
+MHCLAB_TRAIT(layoutZMrgZRndR, UNKNOWN, CAST_RINT);
+MHCLAB_TRAIT(layoutZMrgZRndA, UNKNOWN, CAST_ROUND);
+MHCLAB_TRAIT(layoutZSatSMrgZ, SAT, UNKNOWN);
+MHCLAB_TRAIT(layoutZSatSMrgZRndR, SAT, CAST_RINT);
+MHCLAB_TRAIT(layoutZSatSMrgZRndA, SAT, CAST_ROUND);
+MHCLAB_TRAIT(LayoutZMrgZRndRSatS, SAT, CAST_RINT);
+MHCLAB_TRAIT(LayoutZMrgZRndRSatNS, NO_SAT, CAST_RINT);
+#undef MHCLAB_TRAIT
+
+}  // namespace AscendC
+
 namespace mhclab {
 
 struct RegisterCast {
