@@ -79,7 +79,7 @@ def replay(op: Operator, launch: Mapping[str, Any], sim: Sim, given: Mapping[str
         "plan": op.rule.headline(decision),
         "limit": profile.bottleneck,
         "attributes": found.attributes or launch["attributes"],
-        "note": "; ".join(filter(None, (op.rule.built_in and UNKNOWN_PLAN, profile.caveat))),
+        "note": "; ".join(filter(None, (UNKNOWN_PLAN * op.rule.built_in, profile.caveat))),
         **{f"simulated_{name}": time_us for name, time_us in pipes.items()},
     }
     differences = [found.objection, *_differences(launch, columns, is_its_kernel=not op.rule.built_in)]
