@@ -92,6 +92,7 @@ double CoreTimer::run_function(const Call& call, const Schedule& run, bool start
 // The C++ of a vector function becomes hardware loops and address registers, and is no work for the scalar unit.
 void CoreTimer::time(const Call& call, const std::vector<RegisterWork>& calls) {
     mhclab_scalar_work = {};
+    model.instructions += calls.size();
     may_fuse = false;
     run_function(call, schedule_once(model, hash_of(calls), [&]() -> const auto& { return calls; }), true);
 }

@@ -35,7 +35,7 @@ def shapes() -> list[dict[str, Any]]:
     """Each long enough to hide the launch."""
     sizes = {"long_turns": (8, 32), "nested": (2,), "add": (0, 3, 8), "strided": (1, 4, 17), "gather": (1, 16)}
     long = [
-        {"kind": kind, "calls": 64, "turns": MOST_TURNS, "size": size}
+        {"kind": kind, "calls": 48, "turns": MOST_TURNS, "size": size}
         for kind in KINDS
         if kind != "scalar"
         for size in sizes.get(kind, (0,))
