@@ -11,7 +11,7 @@ import pytest
 import mhclab
 from mhclab import paths
 from mhclab.devices import Sim, timing
-from mhclab.devices.launch import Launch
+from mhclab.devices.launch import Launch, Placeholder, Values
 from mhclab.devices.timing_950 import PARAMETERS_950, instruction_tables
 from mhclab.devices.vector_functions import vector_functions
 from mhclab.profiling import Profile
@@ -114,6 +114,17 @@ def test_a_loop_that_is_not_scheduled_to_its_end_goes_on_at_the_same_rate():
 def test_the_code_of_a_vector_function_is_no_scalar_work():
     short, long = (RATED.simulate(probe("pairs", turns, calls=50).launch())["vector_cores_us"] for turns in (1, 256))
     assert long["S"] == short["S"] and long["V"] > 10 * short["V"]
+
+
+@pytest.mark.parametrize(("steers", "runs"), [(0, [1]), (1, [14, 1]), (0, [1])])
+def test_data_is_made_only_if_scalar_code_reads_through_a_pointer(steers, runs, monkeypatch):
+    made, array = [], Placeholder.array
+    monkeypatch.setattr(Placeholder, "array", lambda self: made.append(self) or array(self))
+    x = Placeholder(2**20, Values(np.dtype("int32"), 7, 7))
+    kernel = kernels().pointers[1].bind(np.zeros(64, np.int32), steers).kernel
+    found = RATED.simulate(Launch(kernel, 1, (x, steers), (), CHIP, data_on_demand=True), "warm", 1e9)
+    assert [each.runs for each in vector_functions(found)] == runs
+    assert len(made) == steers
 
 
 def test_merging_is_a_second_instruction():

@@ -61,7 +61,29 @@ extern "C" __global__ __mix__(1, 2) void to_ub(int32_t both) {
     }
 }
 
-// Each function is run once.
+// A vector function doubles the first register of `x`, and scatters by it. With `steers`, scalar code then reads an
+// element through the pointer, and makes that many more calls.
+extern "C" __global__ __vector__ void pointers(GM_ADDR x, int32_t steers) {
+    const LocalTensor<int32_t> local(TPosition::VECCALC, 0, 64), other(TPosition::VECCALC, 256, 64);
+    GlobalTensor<int32_t> global;
+    global.SetGlobalBuffer((__gm__ int32_t*)x);
+    DataCopy(local, global, 64);
+    PipeBarrier<PIPE_ALL>();
+    __ubuf__ int32_t* const values = (__ubuf__ int32_t*)local.GetPhyAddr();
+    __VEC_SCOPE__ {
+        Reg::MaskReg all = Reg::CreateMask<int32_t>();
+        Reg::RegTensor<int32_t> value, indices;
+        Reg::LoadAlign(value, values);
+        Reg::Add(value, value, value, all);
+        Reg::StoreAlign(values, value, all);
+        Reg::Muls(indices, value, 1000, all);
+        Reg::Scatter(values + 128, value, (Reg::RegTensor<uint32_t>&)indices, all);
+    }
+    PipeBarrier<PIPE_ALL>();
+    for (int32_t call = 0; steers && call < values[5]; ++call) Duplicate(other, 0, 64);
+}
+
+// A thousand dependent Adds that keep the lanes that are off.
 extern "C" __global__ __vector__ void emulated() {
     __ubuf__ float* const x = (__ubuf__ float*)LocalTensor<float>(TPosition::VECCALC, 0, kCount).GetPhyAddr();
     __VEC_SCOPE__ {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdarg>
 #include <cstdio>
+#include <utility>
 
 #include "intermediates.h"
 
@@ -91,6 +92,17 @@ void Core::prepare_block(const Identity& block) {
     provide_memories();
 }
 
+uint8_t* Core::ub_for_pointers() {
+    uint8_t* const ub = start_of(Memory::UB);
+    if (job->moves_data || !job->data_on_demand) return ub;
+    if (!architecture().vector_register_bytes) throw DataNeeded();
+    if (!blank_ub || !blank_ub->stands_for(ub, capacity(Memory::UB)))
+        blank_ub = BlankUb::beside(ub, capacity(Memory::UB));
+    if (!blank_ub) throw DataNeeded();
+    if (!std::exchange(blank_ub->handed_out, true)) blank_ub->take_use();  // by a launch that was given up
+    return blank_ub->start;
+}
+
 void Core::run_block() {
     first_failure.clear();
     chain.discard();
@@ -111,7 +123,14 @@ void Core::run_block() {
     shapes.clear();
     reference = {};
     if (timer) timer->start_block({identity.block, identity.cube, job->cubes > 0, job->vectors > 0, job->auto_sync});
-    job->kernel();
+    if (blank_ub) blank_ub->handed_out = false;
+    try {
+        job->kernel();
+    } catch (const KernelError&) {
+        require_data_if_pointers_were_used();  // the fault may come from the missing data
+        throw;
+    }
+    require_data_if_pointers_were_used();
     if (reference.data) check_reference();
     chain.flush();
     require_no_held_tensors(*this);

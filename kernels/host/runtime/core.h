@@ -10,6 +10,7 @@
 #include "../reductions.h"
 #include "../settings.h"
 #include "access.h"
+#include "blank_ub.h"
 #include "block_state.h"
 #include "chain.h"
 #include "checker.h"
@@ -132,6 +133,12 @@ class Core {
         if (!job->moves_data && job->data_on_demand) throw DataNeeded();
     }
 
+    // Where a pointer to the start of UB leads. Unless the kernel's scalar code uses one, the sim needs no data for it.
+    uint8_t* ub_for_pointers();
+    void require_data_if_pointers_were_used() {
+        if (blank_ub && blank_ub->handed_out && blank_ub->take_use()) require_data();
+    }
+
     // Lets the other cores run, from the next instruction on.
     void yield() { until_pause = 1; }
 
@@ -213,6 +220,7 @@ class Core {
         int64_t bytes = 0;
     };
     std::array<Storage, kAllMemories> memories;
+    std::unique_ptr<BlankUb> blank_ub;
     int64_t tag_distance = 0;
     std::vector<uint8_t> padded_read;
     std::optional<Buffer> own_data;  // the part of the kernel's library that it last read

@@ -60,6 +60,7 @@ void CoreFiber::wait_for_turn(double time) {
 }
 
 void CoreFiber::pause() {
+    require_data_if_pointers_were_used();
     until_pause = instructions_between_pauses(*job);
     // A user's kernel may be waiting in a loop for another block, so on `cpu` they take turns. Any other is first in
     // line again, so that when a pause falls changes no simulated time.

@@ -36,6 +36,11 @@ void describe_banks(RegisterUnit& unit, const RegisterOperand& index, int unit_b
     unit.work.back().indexed_cycles = timing::indexed_access_cycles(offsets, count);
 }
 
+// Then the addresses mean nothing, and the time is all that is wanted.
+bool lacks_data(const RegisterUnit& unit, const RegisterOperand& index, const Predicate& mask) {
+    return !unit.core.job->moves_data && (index.first->from.newest_load || mask.from.newest_load);
+}
+
 void warn_of_unaligned_base(const Call& call, const RegisterTransfer& transfer) {
     if (transfer.address % kBlockBytes)
         warn(call, "the vendor asks for a base at a multiple of 32 bytes, and it is at UB address %ld",
@@ -74,7 +79,7 @@ void gather(const Call& call, const RegisterOperand& target, const void* base, i
                           : source_bytes == 2 ? gather_elements<2>
                           : source_bytes == 4 ? gather_elements<4>
                                               : gather_elements<8>;
-    elements(unit, transfer, gathered, lane_bytes, index, mask);
+    if (!lacks_data(unit, index, mask)) elements(unit, transfer, gathered, lane_bytes, index, mask);
     gathered.split_into(target, unit.checked);
     transfer.loaded(target.first->from);
     if (target.second) transfer.loaded(target.second->from);
@@ -92,7 +97,7 @@ void gather_blocks(const Call& call, const RegisterOperand& target, const void* 
         const Tag tag = unit.checked ? tag_of_lane(index, block, mask, bit) : kDefined;
         std::memset(gathered.bytes + at, 0, kBlockBytes);
         std::memset(gathered.tags + at, tag, kBlockBytes);
-        if (tag || !mask.on(bit)) continue;
+        if (tag || !mask.on(bit) || lacks_data(unit, index, mask)) continue;
         const int64_t offset = offset_of(index_at(index, block), 1);
         if (offset % kBlockBytes)
             fail(call, "misaligned: offset %d is %ld, which is not a multiple of 32 bytes", block, offset);
@@ -112,6 +117,7 @@ void scatter(const Call& call, void* base, const RegisterOperand& source, const 
     const JoinedElements stored(source, unit.checked);
     const int pitch = std::max(bytes, 2), lane_bytes = pitch >> bool(source.second);  // of bytes, every other one
     describe_banks(unit, index, bytes, mask, kRegisterBytes / lane_bytes, lane_bytes);
+    if (lacks_data(unit, index, mask)) return;
     for (int lane = 0; lane < kRegisterBytes / lane_bytes; ++lane) {
         if (unit.checked)
             unit.core.checker->require_defined(call, tag_of_lane(index, lane, mask, lane * lane_bytes),

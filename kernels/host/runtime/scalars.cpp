@@ -114,8 +114,8 @@ void* expose(const Call& call, const Local& at, int64_t bytes) {
     Core& core = Core::begin_flushed(CallKind::Element);
     static thread_local uint64_t elsewhere;
     if (!core.owns(call, at)) return &elsewhere;
-    if (at.memory == Memory::UB) core.require_data();
     if (bytes > 0 && at.memory == Memory::UB) {
+        core.require_data();
         const uint8_t* data =
             access_scalar(core, call, at, bytes, core.job->auto_sync ? Access::Write : Access::Read, true);
         if (core.checker && !core.job->auto_sync) {
@@ -124,7 +124,7 @@ void* expose(const Call& call, const Local& at, int64_t bytes) {
         }
     }
     if (core.checker && !bytes && at.address < at.end) core.checker->expose(at);
-    return core.start_of(at.memory) + at.address;
+    return (at.memory == Memory::UB ? core.ub_for_pointers() : core.start_of(at.memory)) + at.address;
 }
 
 void* expose(const Call& call, const Global& at, int bytes) {
