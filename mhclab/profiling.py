@@ -151,14 +151,19 @@ class Profile:
         return {core: end_us for core, _, _, _, _, end_us, *_ in reversed(self.report["events"])}
 
     @property
+    def _starting_us(self) -> float:
+        """The launch, the set-up of the last core, and on a cold launch the wait for the kernel's code."""
+        return max(self._started_us.values()) + self.report["fetch_us"]
+
+    @property
     def limit(self) -> str:
         """One of "HBM", "L2", a pipe, "launch", or "latency" if the pipes mostly wait for each other."""
         # A copy pipe counts as busy while it queues, so what it queues for comes first, and so does what it feeds.
         saturated = [name for name in ("HBM", "L2", "M", "V") if self.busy.get(name, 0) >= SATURATED]
-        setting_up = self.sim.timing.values["block_setup_cycles"] / self.sim.chip.cycles_per_us / self.time_us
-        working = self.busy | {"S": self.busy["S"] - setting_up}
+        setting_up_us = self.sim.timing.values["block_setup_cycles"] / self.sim.chip.cycles_per_us
+        working = self.busy | {"S": self.busy["S"] - (setting_up_us + self.report["fetch_us"]) / self.time_us}
         busiest = max(saturated or working, key=working.__getitem__)
-        if not saturated and max(self._started_us.values()) / self.time_us >= max(0.5, working[busiest]):
+        if not saturated and self._starting_us / self.time_us >= max(0.5, working[busiest]):
             return "launch"
         return busiest if working[busiest] >= 0.6 else "latency"
 

@@ -96,6 +96,7 @@ struct Request {
         }
         timing::Model model(parameters, job.chip.cube_cores, job.chip.clock_mhz, resident ? nullptr : &cache);
         model.resolution = resolution_ns;
+        model.cold = !warm;
         pass(model);
         return report_of(model);
     }

@@ -54,9 +54,10 @@ inline pybind11::dict report_of(const timing::Model& model) {
     }
     const timing::MemorySystem& memory = model.memory;
     return pybind11::dict("time_us"_a = model.end / 1000, "launch_us"_a = model.launch_ns / 1000,
-                          "instructions"_a = model.instructions, "cube_flops"_a = 2 * model.multiply_adds,
-                          "read_bytes"_a = memory.read_bytes, "written_bytes"_a = memory.written_bytes,
-                          "hbm_read_bytes"_a = memory.hbm_read_bytes, "hbm_written_bytes"_a = memory.hbm_written_bytes,
+                          "fetch_us"_a = model.fetch_ns / 1000, "instructions"_a = model.instructions,
+                          "cube_flops"_a = 2 * model.multiply_adds, "read_bytes"_a = memory.read_bytes,
+                          "written_bytes"_a = memory.written_bytes, "hbm_read_bytes"_a = memory.hbm_read_bytes,
+                          "hbm_written_bytes"_a = memory.hbm_written_bytes,
                           "l2_busy_us"_a = std::max(memory.l2_reads.busy, memory.l2_writes.busy) / 1000,
                           "hbm_busy_us"_a = memory.hbm.busy / 1000, "cube_cores_us"_a = pipe_times_of(model.on_cubes),
                           "vector_cores_us"_a = pipe_times_of(model.on_vectors), "events"_a = events,

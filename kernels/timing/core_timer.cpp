@@ -8,6 +8,13 @@
 namespace mhclab::timing {
 namespace {
 
+// A line of the instruction cache holds 32 instructions, of which the scalar unit runs about two a cycle. A longer
+// stretch between two calls than the 2 KiB that the vendor loads at a time is taken to be a loop.
+constexpr double kCyclesInCodeLine = 16, kMostCodeLines = 16;
+constexpr int kMaskInstructions = 4;  // with which the vendor's header sets and resets the mask, for a call by count
+// From the vendor's single-core tables for Atlas A2.
+constexpr double kLoadStartCycles = 2, kNd2NzBytesPerCycle = 128;
+
 Parameters::Variant variant_of(const VectorWork& work) {
     if (work.first.type == Type::F16) return Parameters::kFromHalf;
     if (work.first.type == Type::F32 && work.target.type == Type::F16) return Parameters::kFloatToHalf;
@@ -46,6 +53,17 @@ void CoreTimer::start_block(const Block& next) {
     pipes.hold(Pipe::S, model.launch_ns + block.index * p.block_dispatch_ns);
     block_start = now();
     pipes.work({"start of block", {"", 0}}, Pipe::S, p.block_setup_cycles);
+    scalar_busy_at_call = pipes.busy[int(Pipe::S)];
+}
+
+// The length of the code is judged by the scalar work since the last call.
+void CoreTimer::fetch_code(const Call& call) {
+    if (!model.cold) return;
+    const double cycles = (pipes.busy[int(Pipe::S)] - scalar_busy_at_call) / model.cycle_ns;
+    const double lines = std::min(cycles / kCyclesInCodeLine, kMostCodeLines);
+    const double wait_ns = lines * (p.l2_latency_ns + p.hbm_latency_ns);
+    pipes.occupy({"instruction fetch", call.site}, Pipe::S, now(), now() + wait_ns);
+    model.fetch_ns = std::max(model.fetch_ns, fetch_ns += wait_ns);
 }
 
 double CoreTimer::finish_block() {
@@ -68,7 +86,9 @@ void CoreTimer::barrier(Pipe pipe) {
 // Vector instructions overlap their start-up, unless a barrier lies between them. The vendor's compiler puts one
 // between two that use the same buffer, if either writes it.
 void CoreTimer::time(const Call& call, const VectorWork& work) {
+    reach(call, Pipe::V);
     if (p.on_950 && time_as_function(call, work)) return;
+    if (work.count_form) pipes.work_on_scalar(kMaskInstructions * p.scalar_integer_cycles);
     BufferTimes &target = times_of(work.target.at), none;
     BufferTimes& first = work.first.type == Type::Other ? none : times_of(work.first.at);
     BufferTimes& second = work.second.type == Type::Other ? none : times_of(work.second.at);
@@ -89,54 +109,65 @@ void CoreTimer::time(const Call& call, const VectorWork& work) {
     }
 }
 
-// The longest of moving the bytes, and of making the requests and filling each row's last block. The filling is
-// written in aligned powers of two of bytes. ND2NZ pays more for long rows that each start elsewhere in a line.
+// The longer of moving the bytes, and of making the requests. A core has only so many under way, so a line that L2
+// lacks holds up the others, and more so if each lies in another page of HBM. Between two rows, the first one's last
+// block is filled, in aligned powers of two of bytes. ND2NZ pays more for long rows that each start elsewhere in a
+// line.
 double CoreTimer::port_cycles(const CopyWork& work, const MemorySystem::Service& service) const {
     const Transfer& t = work.global;
     const bool on_ub = work.local.memory == Memory::UB;
-    const double port = on_ub ? (t.write ? p.ub_write_bytes_per_cycle : p.ub_read_bytes_per_cycle)
-                              : (t.write ? p.fixpipe_bytes_per_cycle : p.l1_read_bytes_per_cycle);
+    double port = on_ub ? (t.write ? p.ub_write_bytes_per_cycle : p.ub_read_bytes_per_cycle)
+                        : (t.write ? p.fixpipe_bytes_per_cycle : p.l1_read_bytes_per_cycle);
+    if (t.by_rows && !p.on_950) port = std::min(port, kNd2NzBytesPerCycle);
     const double request_cycles =
         std::max(t.by_rows ? p.nd2nz_request_cycles : p.request_cycles, service.crowding * p.same_line_cycles);
+    const double missing = service.missed_lines * p.miss_cycles;
+    const double opening_pages =
+        service.missed_pages * p.hbm_page_ns / model.cycle_ns - service.missed_lines * request_cycles;
     const bool shifts = t.by_rows && t.bytes >= kLineBytes && t.pitch % kLineBytes;
     const double splitting = shifts ? service.split_requests * p.nd2nz_split_cycles : 0;
-    const int64_t fills = on_ub && !t.write ? t.rows * __builtin_popcount(-t.bytes & (kBlockBytes - 1)) : 0;
-    return std::max(std::max<double>(t.rows, t.rows * t.bytes / port),
-                    service.requests * request_cycles + fills * p.fill_cycles + splitting) +
-           service.misaligned_lines * p.misaligned_cycles + service.missed_bytes * p.miss_cycles / kLineBytes;
+    const int64_t fills = on_ub && !t.write ? (t.rows - 1) * __builtin_popcount(-t.bytes & (kBlockBytes - 1)) : 0;
+    const double requesting =
+        service.requests * request_cycles + std::max(missing, opening_pages) + fills * p.fill_cycles + splitting;
+    return std::max(std::max<double>(t.rows, t.rows * t.bytes / port), requesting) +
+           service.misaligned_lines * p.misaligned_cycles;
 }
 
-// A copy holds its pipe for the longer of its own port's time and its turn at L2. What L2 lacks is fetched meanwhile,
-// one page of HBM after another, so rows that lie far apart are slow. That and the latency overlap the next copy.
+// A copy holds its pipe for the longer of its own port's time and its turn at L2. Its latency overlaps the next copy.
+// That of a read is the way out and back, and that of a write only the way out. A flag waits in the pipe for the way
+// out.
 void CoreTimer::time(const Call& call, const CopyWork& work) {
+    reach(call, work.pipe);
     const double start = start_of(work);
     const MemorySystem::Service service = model.memory.serve(as_requested(work), core, start);
     const double end =
         std::max(start + (p.copy_start_cycles + port_cycles(work, service)) * model.cycle_ns, service.served);
-    double arrived = std::max(end, service.arrived);
-    if (service.missed_bytes) {
-        misses_done = std::max(misses_done, start) + service.missed_pages * p.hbm_page_ns;
-        arrived = std::max(arrived, std::max(misses_done, service.arrived) + p.hbm_latency_ns);
-    }
+    const double arrived = std::max(end, service.arrived) + (service.missed_lines ? p.hbm_latency_ns : 0);
     model.memory.ends_at(arrived);
-    const double complete = pipes.occupy(call, work.pipe, start, end, arrived - end + p.l2_latency_ns);
-    if (!work.global.write && work.local.memory == Memory::UB) times_of(work.local).written = complete;
+    const double way_out = (arrived - end + p.l2_latency_ns) / 2;
+    takes_flag_at[int(work.pipe)] = end + way_out;
+    const double complete = pipes.occupy(call, work.pipe, start, end, work.global.write ? way_out : 2 * way_out);
+    if (work.local.memory == Memory::UB) {
+        BufferTimes& buffer = times_of(work.local);
+        (work.global.write ? buffer.copied_out : buffer.written) = complete;
+    }
     if (work.pipe == Pipe::FIX) fixpipe_start = start;
     if (work.unit_flag) pipes.hold(Pipe::FIX, multiply_end);
 }
 
 // No table covers a cube core's minor paths, so they are taken to be as fast as that to L0B.
 void CoreTimer::time(const Call& call, const LocalWork& work) {
+    reach(call, work.pipe);
     if (p.on_950 && !is_cube_input(work.target) && work.source != Memory::None) return time_new_path(call, work);
-    const bool to_l0a = work.source == Memory::L1 && work.target == Memory::L0A;
-    const double cycles_per_byte = to_l0a ? l0a_cycles_per_byte : l0b_cycles_per_byte;
-    pipes.work(call, work.pipe, work.rows * work.row_bytes * cycles_per_byte, p.cube_latency_cycles);
+    const double cycles_per_byte = work.target == Memory::L0A ? l0a_cycles_per_byte : l0b_cycles_per_byte;
+    pipes.work(call, work.pipe, kLoadStartCycles + work.rows * work.row_bytes * cycles_per_byte, p.copy_start_cycles);
 }
 
 // The cube multiplies one pair of fractals a cycle. The vendor rates float at a quarter of half's speed, and its
 // fractals hold half as much. With the unit flag the cube follows the fixpipe through L0C, and the fixpipe follows it,
 // so neither starts or ends before the other.
 void CoreTimer::time(const Call& call, const CubeWork& work) {
+    reach(call, Pipe::M);
     const bool unit_flag = work.product.unit_flag;
     const int float_cycles = !p.on_950 ? 2 : work.product.hf32_bits ? 1 : p.on_950->float_product_cycles;
     const int64_t products = work.fractal_products * (work.product.type == Type::F32 ? float_cycles : 1);
@@ -165,9 +196,11 @@ double CoreTimer::take_mixed_scalar_work() {
 }
 
 // The scalar unit waits for the last instruction that wrote the buffer. The vendor's compiler cannot tell its
-// pointers apart, and so also makes it wait for the vector unit.
+// pointers apart, and so also makes it wait for the vector unit. A write then waits for a copy out of the buffer too.
 void CoreTimer::time(const Call&, const ScalarLocalWork& work) {
-    pipes.hold(Pipe::S, std::max(times_of(work.at).written, block.auto_sync ? vector_done : 0) + flag_ns);
+    const BufferTimes& buffer = times_of(work.at);
+    const double synchronised = block.auto_sync ? std::max(vector_done, work.write ? buffer.copied_out : 0) : 0;
+    pipes.hold(Pipe::S, std::max(buffer.written, synchronised) + flag_ns);
     if (!work.exposed) access_element(work.write);
 }
 
@@ -178,7 +211,7 @@ void CoreTimer::time(const Call& call, const ScalarGlobalWork& work) {
     if (cached == line) return work.exposed ? void() : access_element(work.global.write);
     cached = line;
     const MemorySystem::Service service = model.memory.serve(work.global, core, now());
-    const double latency = p.l2_latency_ns + (service.missed_bytes ? p.hbm_latency_ns : 0);
+    const double latency = p.l2_latency_ns + (service.missed_lines ? p.hbm_latency_ns : 0);
     pipes.occupy(call, Pipe::S, now(), std::max(service.served, service.arrived) + latency);
 }
 

@@ -29,15 +29,16 @@ class CoreTimer {
     void issue(CallKind kind) {
         ++model.instructions;
         may_fuse &= kind == CallKind::Vector || kind == CallKind::Barrier || kind == CallKind::Register;
-        pipes.work_on_scalar(take_scalar_work() + (kind == CallKind::Queue ? p.queue_cycles : p.issue_cycles));
+        const bool of_tpipe = kind == CallKind::Queue || kind == CallKind::Setup;
+        pipes.work_on_scalar(take_scalar_work() + (of_tpipe ? p.queue_cycles : p.issue_cycles));
     }
     // The vector calls that follow under its name are its steps.
     void start_high_level_call(const Call& call) { high_level_call = call.name, may_fuse = false; }
     double now() const { return pipes.next_start(Pipe::S); }
 
     // When another pipe, or another core, learns that this pipe has got this far.
-    double signal(Pipe pipe) const { return pipes.drained(pipe) + flag_ns; }
-    double signal_other_cores(Pipe pipe) const { return pipes.drained(pipe) + p.cross_core_ns; }
+    double signal(Pipe pipe) { return pass_flag(pipe) + flag_ns; }
+    double signal_other_cores(Pipe pipe) { return pass_flag(pipe) + p.cross_core_ns; }
     void hold(Pipe pipe, double until) { pipes.hold(pipe, until); }
     void barrier(Pipe);
 
@@ -56,16 +57,31 @@ class CoreTimer {
     void time(const Call&, const std::vector<RegisterWork>&);  // a whole vector function
 
   private:
-    // When the last instruction that wrote a buffer of UB ends, and the last vector instruction that used it.
+    // When the last instruction that wrote a buffer of UB ends, the last vector instruction that used it, and the last
+    // copy out of it.
     struct BufferTimes {
-        double written = 0, vector_written = 0, vector_used = 0;
+        double written = 0, vector_written = 0, vector_used = 0, copied_out = 0;
     };
-    static constexpr int kFixedBuffers = 16;  // tensors at fixed addresses share these, by where they end
-    static constexpr int kDataCacheLines = 256;
+    static constexpr int kFixedBuffers = 16;     // tensors at fixed addresses share these, by where they end
+    static constexpr int kDataCacheLines = 512;  // the vendor states 32 KiB
+    static constexpr int kSourceLines = 1024;    // a kernel's lines share this many places in `has_run`
 
     BufferTimes& times_of(const Local& at) {
         return buffers[at.slot >= 0 ? kFixedBuffers + at.slot : uint32_t(at.end) * 0x9e3779b1u >> 28];
     }
+
+    double pass_flag(Pipe pipe) {
+        pipes.hold(pipe, takes_flag_at[int(pipe)]);
+        return pipes.drained(pipe);
+    }
+
+    // On a cold launch, a core fetches each call's code, and the code that leads to it, when it first gets there.
+    void reach(const Call& call, Pipe pipe) {
+        uint8_t& pipes_run = has_run[unsigned(call.site.line) % kSourceLines];
+        if (!(pipes_run >> int(pipe) & 1)) pipes_run |= 1 << int(pipe), fetch_code(call);
+        scalar_busy_at_call = pipes.busy[int(Pipe::S)];
+    }
+    void fetch_code(const Call&);
 
     // The cycles of what the kernel's own code has executed since the last call.
     double take_scalar_work() {
@@ -91,10 +107,13 @@ class CoreTimer {
     Pipes pipes;
     Block block{};
     PipeTimes* totals = nullptr;
-    double block_start = 0, multiply_start = 0, multiply_end = 0, fixpipe_start = 0, misses_done = 0, vector_done = 0;
+    double block_start = 0, multiply_start = 0, multiply_end = 0, fixpipe_start = 0, vector_done = 0;
     bool just_read = false, reads_overlap = false;
     bool may_fuse = false;  // on the 950: only vector calls have come since the last basic one
     const char* high_level_call = nullptr;
+    double scalar_busy_at_call = 0, fetch_ns = 0;
+    std::array<double, kPipes> takes_flag_at{};   // a flag after a copy holds up the next one until then
+    std::array<uint8_t, kSourceLines> has_run{};  // a bit for each pipe
     std::vector<BufferTimes> buffers;
     std::vector<int64_t> data_cache;  // the line in each place; empty until the scalar unit uses global memory
 };

@@ -6,6 +6,7 @@ namespace mhclab::timing {
 namespace {
 
 constexpr int64_t kPageBytes = 4096;
+constexpr double kMomentNs = 1e-6;  // booked to learn how long a queue is
 constexpr int64_t kSectorBytes = 32, kSectors = kLineBytes / kSectorBytes;
 constexpr int64_t kSegmentBytes = 128, kSectorsInSegment = kSegmentBytes / kSectorBytes;  // L2 moves whole segments
 
@@ -27,7 +28,6 @@ constexpr auto kRequests = [] {
 
 void add_rows(MemorySystem::Service& service, uint64_t address, uint64_t bytes, int64_t rows) {
     const uint64_t from = address % kLineBytes / kSectorBytes;
-    constexpr int64_t kSegmentBytes = 128, kSectorsInSegment = kSegmentBytes / kSectorBytes;  // L2 moves whole segments
     const uint64_t to = (address % kLineBytes + bytes + kSectorBytes - 1) / kSectorBytes;
     const int64_t lines = (to + kSectors - 1) / kSectors;
     const int64_t requests =
@@ -92,9 +92,9 @@ MemorySystem::Service MemorySystem::serve(const Transfer& t, int core, double st
     InFlight& last = in_flight[slot_of(t.address)];
     const bool together = !t.write && last.address == t.address && last.core != core &&
                           start < last.end + p.l2_latency_ns && last.start < start + alone + p.l2_latency_ns;
-    const int ahead = together ? std::min(last.ahead + 1, 2 * cube_cores) : 0;
+    const int ahead = together ? std::min(last.ahead + 1, cube_cores) : 0;
     const double queueing = ahead * service.requests * p.l2_conflict_cycles * l2_cycle_ns;
-    service.served = (t.write ? l2_writes : l2_reads).book(start, alone + queueing);
+    service.served = (t.write ? l2_writes : l2_reads).book(start, std::max(alone, queueing));
     if (together) service.arrived = last.end;
 
     if (cache) {
@@ -105,12 +105,20 @@ MemorySystem::Service MemorySystem::serve(const Transfer& t, int core, double st
         // What bypasses L2 moves only whole bursts, not whole lines.
         const int64_t most =
             t.bypass_l2 ? t.rows * std::max(t.bytes, std::min<int64_t>(t.pitch, p.hbm_burst_bytes)) : INT64_MAX;
-        const int64_t in = std::min(fetched * kLineBytes, most), out = std::min(written_back * kLineBytes, most);
-        if (in + out) {
-            double& delayed = t.write ? service.served : service.arrived;
-            delayed = std::max(delayed, hbm.book(start, (in + out) / p.hbm_gbps + turns(in, out) * p.hbm_turn_ns));
+        // A line that two rows share off a sector's edge is fetched for each of them.
+        const int64_t twice =
+            fetched && !dense && service.misaligned_lines ? std::min(service.lines - fetched, t.rows) : 0;
+        const int64_t in = std::min((fetched + twice) * kLineBytes, most);
+        const int64_t out = std::min(written_back * kLineBytes, most);
+        const double hbm_ns = (in + out) / p.hbm_gbps + turns(in, out) * p.hbm_turn_ns;
+        if (t.write) {
+            // L2 writes back later, but the writer shares the way out with the reads that wait for HBM.
+            const double queue_ns = hbm.book(start, std::max(hbm_ns, kMomentNs)) - start;
+            service.served = std::max(service.served, start + (t.bypass_l2 ? queue_ns : queue_ns / 2));
+        } else if (in + out) {
+            service.arrived = std::max(service.arrived, hbm.book(start, hbm_ns));
         }
-        service.missed_bytes = in;
+        service.missed_lines = fetched;
         const double pages = t.rows * std::max<double>(t.bytes, std::min(t.pitch, kPageBytes)) / kPageBytes;
         service.missed_pages = pages * fetched / (dense ? ceil_div(reach, kLineBytes) : service.lines);
         hbm_read_bytes += in;

@@ -12,7 +12,7 @@ namespace mhclab::timing {
 class MemorySystem {
   public:
     struct Service {
-        int64_t requests = 0, split_requests = 0, lines = 0, segments = 0, misaligned_lines = 0, missed_bytes = 0;
+        int64_t requests = 0, split_requests = 0, lines = 0, segments = 0, misaligned_lines = 0, missed_lines = 0;
         double missed_pages = 0;
         double crowding = 0;  // the share of its requests in flight that go to one line
         double served = 0;    // when L2 is done with it, and has made room for what is written

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "model.h"
 
@@ -20,6 +21,7 @@ class Pipes {
     // The pipe takes its next instruction at `end`, and the result is complete `latency` later. Returns that time.
     // As in the vendor's profiler, a pipe is busy while any of its instructions is under way.
     double occupy(const Call& call, Pipe pipe, double start, double end, double latency = 0) {
+        hold(Pipe::S, std::exchange(started[int(pipe)][issued[int(pipe)]++ % kQueueDepth], start));
         double& complete = done[int(pipe)];
         const double busy_from = std::max(start, complete);
         complete = std::max(complete, end + latency);
@@ -42,13 +44,20 @@ class Pipes {
     std::array<double, kPipes> busy{};
 
   private:
+    // The scalar unit stalls while a pipe has this many instructions waiting. The vendor states it for MTE1 and the
+    // cube.
+    static constexpr unsigned kQueueDepth = 32;
+
     void record(const Call&, Pipe, double start, double end);
 
     Model& model;
     const int core;
     std::array<double, kPipes> ready{};  // when each pipe can start its next instruction
     std::array<double, kPipes> done{};   // when all that it has started is complete
+    std::array<unsigned, kPipes> issued{};
     std::array<int64_t, kPipes> last_event;
+    std::array<std::array<double, kQueueDepth>, kPipes>
+        started{};  // when each pipe's latest instructions left its queue
 };
 
 }  // namespace mhclab::timing

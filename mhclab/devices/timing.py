@@ -16,14 +16,14 @@ from mhclab import _native, arguments
 from mhclab.chips import Chip
 from mhclab.chips.architectures import ASCEND_950
 from mhclab.devices.timing_950 import PARAMETERS_950, THIN_EVIDENCE, instruction_tables
-from mhclab.devices.timing_parameters import ADDED_IN_VERSION_2, PARAMETERS
+from mhclab.devices.timing_parameters import ADDED_IN_VERSION_2, OPTIONAL, PARAMETERS
 from mhclab.formatting import html_card, html_table
 from mhclab.paths import DATA
 
 if TYPE_CHECKING:
     import pandas as pd
 
-ALL_PARAMETERS = PARAMETERS | PARAMETERS_950
+ALL_PARAMETERS = PARAMETERS | PARAMETERS_950 | OPTIONAL
 RATED_SLICE_BYTES = 180  # a cycle: a 910B2's rated 7780 GB/s of L2, over 24 slices at 1800 MHz
 
 
@@ -59,11 +59,12 @@ class Timing:
     @cached_property
     def parameters(self) -> dict[str, tuple[str, str]]:
         """The unit and meaning of each. A timing has all of those that only the 950 has, or none."""
-        return PARAMETERS if self.estimates.keys().isdisjoint(PARAMETERS_950) else ALL_PARAMETERS
+        of_950 = {} if self.estimates.keys().isdisjoint(PARAMETERS_950) else PARAMETERS_950
+        return PARAMETERS | of_950 | {name: about for name, about in OPTIONAL.items() if name in self.estimates}
 
     def for_chip(self, chip: Chip) -> "Timing":
         """With the shipped values of the 950's own parameters, if the chip needs those and this timing lacks them."""
-        if chip.architecture != ASCEND_950 or self.parameters is ALL_PARAMETERS:
+        if chip.architecture != ASCEND_950 or PARAMETERS_950.keys() <= self.parameters.keys():
             return self
         added = {name: shipped("950").estimates[name]._replace(identified=False) for name in PARAMETERS_950}
         return dataclasses.replace(self, estimates={**self.estimates, **added})
@@ -75,6 +76,7 @@ class Timing:
     def values_on(self, chip: Chip) -> dict[str, float]:
         """The values, with those of HBM and L2 scaled to the chip's rated speeds, where it states them."""
         values = dict(self.for_chip(chip).values)
+        values.setdefault("l2_conflict_cycles", values["l2_same_line_cycles"] / chip.cube_cores)
         if self.rated_hbm_gbps and chip.hbm_gbps:
             values["hbm_gbps"] *= chip.hbm_gbps / self.rated_hbm_gbps
             values["hbm_turn_ns"] /= chip.hbm_gbps / self.rated_hbm_gbps

@@ -8,7 +8,7 @@ PARAMETERS = {
     "block_dispatch_ns": ("ns", "between the starts of consecutive blocks"),
     "block_setup_cycles": ("cycles", "a core's preparation for each block"),
     "issue_cycles": ("cycles", "for the scalar unit to issue one instruction"),
-    "queue_cycles": ("cycles", "scalar work of one AllocTensor, EnQue, DeQue or FreeTensor"),
+    "queue_cycles": ("cycles", "scalar work of one InitBuffer, AllocTensor, EnQue, DeQue or FreeTensor"),
     "scalar_integer_cycles": ("cycles", "an integer operation or a branch in the kernel's own code"),
     "scalar_float_cycles": ("cycles", "a floating-point operation there"),
     "scalar_divide_cycles": ("cycles", "a division there"),
@@ -18,10 +18,10 @@ PARAMETERS = {
     "vector_start_cycles": ("cycles", "start-up of a vector instruction, which a barrier after it exposes"),
     "vector_barrier_cycles": ("cycles", "more for a barrier between two vector instructions"),
     "cube_clock_fraction": ("fraction", "share of its rated speed that the cube sustains"),
-    "cube_latency_cycles": ("cycles", "from the end of an Mmad or a LoadData until its result can be used"),
+    "cube_latency_cycles": ("cycles", "from the end of an Mmad until its result can be used"),
     "l0a_bytes_per_cycle": ("bytes/cycle", "from L1 to L0A"),
     "l0b_bytes_per_cycle": ("bytes/cycle", "from L1 to L0B"),
-    "copy_start_cycles": ("cycles", "start-up of a copy to or from global memory"),
+    "copy_start_cycles": ("cycles", "start-up of a copy to or from global memory, and latency of a LoadData"),
     "ub_read_bytes_per_cycle": ("bytes/cycle", "one vector core's port, inwards"),
     "ub_write_bytes_per_cycle": ("bytes/cycle", "one vector core's port, outwards"),
     "l1_read_bytes_per_cycle": ("bytes/cycle", "one cube core's port, inwards"),
@@ -33,20 +33,27 @@ PARAMETERS = {
     "requests_in_flight": ("requests", "that one copy has under way at a time"),
     "fill_cycles": ("cycles", "to write one piece of the filling after a row that ends inside a block"),
     "misaligned_cycles": ("cycles", "to shift one line of a row that does not start on a sector"),
-    "miss_cycles": ("cycles", "that a port stalls for each line missing from L2"),
+    "miss_cycles": ("cycles", "more for a request whose line is missing from L2"),
     "hbm_page_ns": ("ns", "between two 4 KiB pages that one core fetches from HBM"),
-    "l2_latency_ns": ("ns", "from the end of a copy until its data can be used"),
+    "l2_latency_ns": ("ns", "from the end of a read until its data can be used; a write takes half"),
     "l2_bytes_per_cycle": ("bytes/cycle", "L2's rate each way, for each slice: a 910B2 has 24, as it has cube cores"),
     "l2_request_cycles": ("cycles", "L2's time for one request, however short, on the same scale"),
-    "l2_same_line_cycles": ("cycles", "the same, when all of a core's requests go to one line"),
+    "l2_same_line_cycles": (
+        "cycles",
+        "the same, when all of a core's requests go to one line, or all cores read one address",
+    ),
     "l2_merge_cycles": ("cycles", "the same for writes, which L2 must merge into the line one by one"),
-    "l2_conflict_cycles": ("cycles", "more for each core that is already reading the same address"),
     "line_handover_ns": ("ns", "for a line to change from one core's short access to another's"),
     "l2_usable_fraction": ("fraction", "share of L2 that holds a kernel's data"),
     "hbm_latency_ns": ("ns", "more latency after a miss"),
     "hbm_burst_bytes": ("bytes", "the least that HBM moves for a row that bypasses L2"),
     "hbm_gbps": ("GB/s", "HBM's rate, either way"),
     "hbm_turn_ns": ("ns", "more for each line that makes its bus turn between reading and writing"),
+}
+
+# A timing may state this too, as files of earlier releases do. Otherwise it follows from `l2_same_line_cycles`.
+OPTIONAL = {
+    "l2_conflict_cycles": ("cycles", "L2's time for one request, for each other core that reads the same address")
 }
 
 # Version 1 of the timing file has none of these. They are taken from the shipped timing when one is read.

@@ -72,7 +72,9 @@ def _elementwise(r: Any) -> Iterator[Row]:
         plan = {"blocks": 20, "tile": 8192} if r.impl == "ascendc" else library
         about = {"origin": "elementwise", "label": f"{r.op} ({r.impl}), {r.elements} elements", "cache": "warm"}
         shape = {"op": "elementwise_probe", "elements": r.elements, "inputs": inputs, "clock_mhz": 1650}
-        yield A2_WITH_20_CORES | about | shape | plan
+        running_us = r.aiv_total_cycles / 1650 / min(plan["blocks"], ceil_div(r.elements, plan["tile"]))
+        pipes = {f"aiv_{pipe}_time_us": running_us * getattr(r, f"{pipe}_ratio") for pipe in ("vec", "mte2", "mte3")}
+        yield A2_WITH_20_CORES | about | shape | plan | (pipes if r.impl == "ascendc" else {})
 
 
 def _single_core(r: Any) -> Iterator[Row]:
@@ -81,6 +83,10 @@ def _single_core(r: Any) -> Iterator[Row]:
         shape = {"op": "copy_probe", "to": to, "rows": int(2 * r.size_kib), "cols": 256, "stride": 256}
         about = {"origin": "single-core copies", "label": f"{r.op}, {r.size_kib:g} KiB", "cache": "warm"}
         yield A2 | about | shape | {"passes": 1024, "in_flight": 1, "time_us": r.task_time_us}
+    if (r.op, r.chip) == ("UB_TO_GM", "910b1") and r.size_kib in (1, 2, 4, 8, 16, 32, 64):
+        shape = {"op": "short_rows_probe", "rows": 1, "row_bytes": int(1024 * r.size_kib), "outwards": True}
+        about = {"origin": "single-core stores", "label": f"{r.op}, {r.size_kib:g} KiB", "cache": "warm"}
+        yield A2 | about | shape | {"copies": 1024, "time_us": 1e6 * r.size_kib / 1024 / r.bandwidth_gibps}
 
 
 def _product(r: Any, origin: str, **columns: Any) -> Row:

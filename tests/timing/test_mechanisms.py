@@ -3,7 +3,7 @@
 import pytest
 
 import mhclab
-from mhclab import devices
+from mhclab import devices, ops
 from mhclab.operators import probes
 
 SIM = devices.Sim()
@@ -61,6 +61,37 @@ def test_nd2nz_of_half_lines_keeps_up_with_whole_ones():
     """Published: two tiles of 128 rows of 256 bytes load in 0.48 µs, with their latency."""
     launch = probes.copy(B3, "l1", 128, 128, 4096, passes=30, in_flight=2)
     assert ns_for_each(30 * 16, launch) == pytest.approx(484, rel=0.15)
+
+
+@pytest.mark.parametrize(("kibibytes", "published_ns"), [(1, 84), (16, 176), (64, 552)])
+def test_a_store_takes_the_way_out_and_its_bytes(kibibytes, published_ns):
+    launch = probes.short_rows(B2, 1, 1024 * kibibytes, copies=1024, outwards=True)
+    assert ns_for_each(1024, launch) == pytest.approx(published_ns, rel=0.2)
+
+
+def test_rows_one_element_off_fetch_their_shared_lines_twice():
+    aligned, off = (probes.copy(B1, "ub", 64, 1024, stride, bands=4, blocks=48) for stride in (12288, 12287))
+    assert SIM.time(off) / SIM.time(aligned) == pytest.approx(275.3 / 215.8, rel=0.07)
+
+
+@pytest.mark.parametrize(("bypass_l2", "published_us"), [(False, 85), (True, 140)])
+def test_stores_are_slower_while_all_cores_wait_for_hbm(bypass_l2, published_us):
+    report = SIM.simulate(probes.elementwise(B1, 2**26, 2, 48, 16384, bypass_l2=bypass_l2))
+    assert published_us / 2 < report["vector_cores_us"]["MTE3"] < 2 * published_us
+
+
+@pytest.mark.parametrize("stride", [2048, 8192])
+def test_one_core_fetches_rows_that_lie_apart_at_one_rate(stride):
+    """Published: 3.7 to 4.9 µs for each 768 rows of 512 bytes, at pitches from 2 to 16 KiB."""
+    launch = probes.copy(B3, "l1", 256, 256, stride, bands=8)
+    assert 1000 * SIM.time(launch) / (8 * stride) == pytest.approx(5.5, rel=0.25)
+
+
+def test_a_small_mixed_kernel_is_slow_only_when_its_code_is_cold():
+    """Published: 3.8 µs for a warm one, and 9 to 20 µs for CATLASS's with L2 cleared."""
+    launch = ops.get("matmul").case({"m": 87, "n": 198, "k": 120}, {"kernel": "padded", "pad_c": 1}, B2, None).launch()
+    assert SIM.time(launch, "warm") < 8
+    assert 9 < SIM.time(launch, "cold") < 20
 
 
 def test_a_chip_reads_hbm_in_proportion_to_its_rated_speed():

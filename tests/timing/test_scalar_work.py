@@ -75,7 +75,9 @@ def kernels(request):
 
 def count(parameter, launch):
     """How many operations a parameter prices, from the time that one more cycle for each adds."""
-    dear, dearer = (SIM.with_timing(SIM.timing.replace(**{parameter: cycles})).time(launch) for cycles in (100, 101))
+    dear, dearer = (
+        SIM.with_timing(SIM.timing.replace(**{parameter: cycles})).time(launch, "warm") for cycles in (100, 101)
+    )
     return (dearer - dear) * SIM.chip.clock_mhz
 
 
@@ -101,7 +103,9 @@ def test_the_checks_in_our_headers_are_not_the_kernels_work(kernels):
 
 def test_a_users_loop_costs_what_a_built_in_one_does(kernels):
     own = launch_of(kernels.integers[1].bind(np.zeros(1, np.uint64), 100_000, 3))
-    assert SIM.time(own) == pytest.approx(SIM.time(probes.scalar_steps(SIM.chip, "integer", 100_000)), rel=0.01)
+    assert SIM.time(own, "warm") == pytest.approx(
+        SIM.time(probes.scalar_steps(SIM.chip, "integer", 100_000), "warm"), rel=0.01
+    )
 
 
 def test_a_loop_that_has_a_formula_is_still_run(kernels):

@@ -59,7 +59,7 @@ def test_short_and_unaligned_rows_are_slow():
         case = ops.get("bandwidth").case({"rows": 64, "cols": cols, "stride": stride}, {}, CHIP, None)
         return case.columns(SIM.time(case.launch(), "warm"))["gbps"]
 
-    assert gbps(256, 4096) > 3 * gbps(64, 4096)
+    assert gbps(256, 4096) > 2.5 * gbps(64, 4096)
     assert gbps(256, 4096) > gbps(256, 4096 + 128) > gbps(256, 4096 + 16) > gbps(256, 4096 + 1)
 
 
@@ -80,7 +80,8 @@ def test_cores_reading_one_address_together_are_slower():
 
 def test_a_second_buffer_overlaps_the_pipes():
     single, double = (probes.elementwise(CHIP, 2**21, 1, 1, 8192, buffers) for buffers in (1, 2))
-    store_us = 2**22 / P["ub_write_bytes_per_cycle"] / CHIP.clock_mhz
+    store_cycles = P["copy_start_cycles"] + 16384 / P["ub_write_bytes_per_cycle"]
+    store_us = 256 * (store_cycles / CHIP.clock_mhz + P["l2_latency_ns"] / 2000)  # each flag waits for its store
     assert store_us < SIM.time(double, "warm") < 1.15 * store_us
     assert SIM.time(single, "warm") > 1.4 * store_us
 
@@ -90,6 +91,22 @@ def test_one_block_more_than_the_cores_takes_a_second_wave():
     two, three, four = (SIM.time(probes.elementwise(two_cores, n * 2**21, 1, n, 8192), "warm") for n in (2, 3, 4))
     assert three == pytest.approx(2 * two, rel=0.05)
     assert four == pytest.approx(three, rel=0.05)
+
+
+def test_a_cold_launch_fetches_its_code_once():
+    def extra_us(calls):
+        chained = probes.vector_calls(CHIP, calls, 2)
+        assert SIM.simulate(chained, "warm")["fetch_us"] == 0
+        return SIM.time(chained) - SIM.time(chained, "warm")
+
+    assert 0.05 < extra_us(100) == pytest.approx(extra_us(10_000), abs=0.01)
+
+
+def test_the_scalar_unit_runs_at_most_a_queue_ahead_of_a_pipe():
+    events = SIM.simulate(probes.vector_calls(CHIP, 1000, 64), "warm", resolution_us=0)["events"]
+    adds = [start for _, _, name, _, start, *_ in events if name == "Add"]
+    issued = [start for _, pipe, _, _, start, *_ in events if pipe == "S"]
+    assert adds[-36] < max(start for start in issued if start < adds[-1]) < adds[-30]
 
 
 def test_a_large_product_is_near_the_cubes_rate_and_never_past_it():

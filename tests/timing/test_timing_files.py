@@ -1,4 +1,5 @@
 import pickle
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +29,16 @@ def test_version_1_opens_whole():
     assert sim.timing.estimates["hbm_gbps"] == (700, 650, 750, True)
     assert sim.timing.estimates["flag_cycles"] == (10, 10, 10, False)
     assert not sim.caveat
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_every_stored_value_is_kept_used_and_saved_again(tmp_path, version):
+    path = SAMPLE.with_stem(f"version_{version}")
+    stored = {name: entry["value"] for name, entry in tomllib.loads(path.read_text())["parameters"].items()}
+    timing = devices.Sim(timing=path).timing
+    assert stored.items() <= timing.values.items()
+    assert timing.values_on(SIM.chip) == pytest.approx(timing.values, rel=0.001)
+    assert devices.Sim(timing=timing.save(tmp_path / "again.toml")).timing == timing
 
 
 @pytest.mark.parametrize(

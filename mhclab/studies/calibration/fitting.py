@@ -13,8 +13,8 @@ from mhclab.studies.calibration.replay import TIME_COLUMNS, Replay
 
 Array = np.ndarray[Any, Any]
 
-SCATTER = 0.07  # of a row about the model. Cauchy's loss at this scale lets rows that are far off count for little
-INDEPENDENT_ROWS = 120  # rows of one origin share its quirks, so however many there are, they count as this many
+SCATTER = 0.1  # of a row about the model. Cauchy's loss at this scale lets rows that are far off count for little
+INDEPENDENT_ROWS = 50  # rows of one origin share its quirks, so however many there are, they count as this many
 INDEPENDENT_IN_GROUP = 5  # and so do those of one group, such as the sizes of one kernel
 PIPE_WEIGHT = 0.3  # of one pipe's time, against the row's total
 SHORTEST_PIPE = 0.02  # of the row's total. Shorter pipe times are left out, and this much is added to the others

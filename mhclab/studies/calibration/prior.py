@@ -30,10 +30,7 @@ _BELIEFS = {
     "cube_clock_fraction": (0.98, 1.02),
     "copy_start_cycles": (17, 1.2),
     "cube_latency_cycles": (40, 3),
-    "ub_read_bytes_per_cycle": (100, 2),
-    "ub_write_bytes_per_cycle": (60, 2),
     "l1_read_bytes_per_cycle": (160, 2),
-    "fixpipe_bytes_per_cycle": (110, 2),
     "request_cycles": (3, 3),
     "nd2nz_request_cycles": (3, 3),
     "nd2nz_split_cycles": (3, 4),
@@ -48,13 +45,16 @@ _BELIEFS = {
     "l2_request_cycles": (3.5, 3),
     "l2_same_line_cycles": (10, 4),
     "l2_merge_cycles": (30, 4),
-    "l2_conflict_cycles": (0.15, 5),
     "line_handover_ns": (20, 4),
     "l2_usable_fraction": (0.85, 1.3),
     "hbm_latency_ns": (190, 2),
     "hbm_burst_bytes": (256, 2),
     "hbm_gbps": (1430, 2),
     "hbm_turn_ns": (0.1, 5),
+    # The vendor's chip files give these as l2_read_rate, ub_to_l2_rate and l2_write_rate.
+    "ub_read_bytes_per_cycle": (110, 1.5),
+    "ub_write_bytes_per_cycle": (64, 1.5),
+    "fixpipe_bytes_per_cycle": (86, 1.5),
 }
 # The same for the 950's own. The window and the latencies are a simulator's: see data/timing/950_instructions.toml.
 _BELIEFS_950 = {
