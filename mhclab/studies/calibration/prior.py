@@ -61,11 +61,18 @@ _BELIEFS_950 = {
     "function_issue_cycles": (8, 3),
     "function_start_cycles": (23, 2.5),
     "register_latency_factor": (1, 1.5),
-    "window_instructions": (58, 1.6),
+    "window_instructions": (58, 2),
     "loop_start_cycles": (3, 3),
     "memory_barrier_cycles": (4, 4),
     "strided_access_cycles": (2, 1.6),
     "bank_retry_cycles": (0.3, 5),
+    # The vendor's rated speeds, and the most that its profiler expects of each port (Ascend/msopprof d6c29dfa).
+    "l0a_bytes_per_cycle": (256, 1.1),
+    "l0b_bytes_per_cycle": (256, 1.1),
+    "ub_read_bytes_per_cycle": (110, 1.4),
+    "ub_write_bytes_per_cycle": (89, 1.4),
+    "l1_read_bytes_per_cycle": (110, 1.4),
+    "fixpipe_bytes_per_cycle": (88, 1.4),
 }
 SUSTAINED_SHARE = 0.8  # of HBM's rated speed
 OTHER_CHIP_FACTOR = 2.5  # at least this much, for a chip that is not the one that the values came from
