@@ -21,11 +21,12 @@ void tile_long_rows(TopkTiling& t, int32_t inner, int32_t outer, int32_t k, int3
     t.innerDataSize = inner * record;
     t.srcIndexOffset = has_indices ? 0 : 2 * t.innerDataSize;
     t.sortRepeat = inner / 32;
-    t.mrgSortRepeat = t.copyUbToUbBlockCount = inner / 4;
     t.kAlignTwoBytes = round_up(k, 16);
     t.maskOffset = outer * round_up(k, sizes::per_block(item));
     t.maskVreducev2FourBytes = 2 * k;
     t.maskVreducev2TwoBytes = 4 * k;
+    if (mhclab::host::on_950()) return;
+    t.mrgSortRepeat = t.copyUbToUbBlockCount = inner / 4;
     t.mrgSortSrc1offset = t.mrgSortTwoQueueSrc1Offset = record;
     t.mrgSortSrc2offset = 2 * record;
     t.mrgSortSrc3offset = 3 * record;
@@ -105,6 +106,12 @@ bool TopKTilingFunc(Platform, int32_t inner, int32_t outer, int32_t k, uint32_t 
     if (!item) return false;
     TopkTiling t;
     t.allDataSize = inner * outer;
+    if (mhclab::host::on_950() && mode == TopKMode::TOPK_NSMALL) {
+        t.innerDataSize = 8 * t.allDataSize / item;
+        t.maskOffset = outer * k;
+        t.tmpLocalSize = (has_indices ? 8 : 12) * t.allDataSize / item;
+        return out.set(t), true;
+    }
     t.kAlignFourBytes = round_up(k, 8);
     if (mode == TopKMode::TOPK_NSMALL) {
         tile_short_rows(t, outer, k, item, has_indices, largest);
@@ -112,6 +119,7 @@ bool TopKTilingFunc(Platform, int32_t inner, int32_t outer, int32_t k, uint32_t 
     } else {
         tile_long_rows(t, inner, outer, k, item, has_indices);
         t.tmpLocalSize = sizes::top_k(outer, inner, has_indices, false, largest) / item;
+        if (mhclab::host::on_950()) t.tmpLocalSize = (has_indices ? 16 : 20) * inner / item;
     }
     out.set(t);
     return true;

@@ -78,7 +78,7 @@ void GetLayerNormGradNDTilingInfo(Shape shape, uint32_t bytes, uint32_t item, bo
     t.nohCalSize = round_up(larger(1, bytes / 4 / gradient_copies(item, reuse) / t.hLength), sizes::per_block(item));
     if (mhclab::host::on_950()) t.nohCalSize = 1;
     const uint32_t size = t.oneCalSize = mhclab::host::on_950() ? 1 : t.nohCalSize * t.hLength;
-    t.loopNum = rows / t.nohCalSize;
+    t.loopNum = rows * t.hLength / size;
     t.nohTailSize = rows % t.nohCalSize;
     t.tailSize = t.nohTailSize * t.hLength;
     t.tmpTensorBSHSize = t.pdVarTensorSize = t.pdMeanTensorSize = t.x1TensorSize = t.x2TensorSize = t.x3TensorSize =

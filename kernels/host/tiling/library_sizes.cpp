@@ -90,11 +90,12 @@ bool GetExpMaxMinTmpSize(Shape shape, uint32_t item, bool reuse, MHCLAB_RANGE_OU
 }
 
 void GetRoundMaxMinTmpSize(Platform, Shape shape, uint32_t item, bool reuse, MHCLAB_RANGE_OUT) {
-    report(sizes::Round(item, reuse).range(shape.GetShapeSize()), most, least);
+    report(on_950() ? sizes::Range{} : sizes::Round(item, reuse).range(shape.GetShapeSize()), most, least);
 }
 
 void GetRoundTmpBufferFactorSize(Platform, uint32_t item, uint32_t& tensors, uint32_t& extra) {
     report_factors(sizes::Round(item, false), item, tensors, extra);
+    if (on_950()) tensors = 0;
 }
 
 void GetPowerMaxMinTmpSize(Shape base, Shape exponent, bool integer, uint32_t item, bool, MHCLAB_RANGE_OUT) {
@@ -215,6 +216,7 @@ uint32_t GetSortTmpSize(Platform, uint32_t count, uint32_t) { return sizes::sort
 void GetBroadCastMaxMinTmpSize(Platform, Shape source, Shape target, uint32_t item, bool, MHCLAB_RANGE_OUT) {
     const uint32_t given = source.GetShapeSize(), wanted = target.GetShapeSize();
     const bool plain = given == 1 || given == wanted;
+    if (on_950() && !plain) return report({}, most, least);
     const sizes::Range range =
         !plain && source.GetDim(1) == 1
             ? sizes::broadcast_columns(target.GetDim(0), target.GetDim(1), sizes::larger(2, item))

@@ -118,8 +118,8 @@ def read(described: Mapping[str, Any], target: Target) -> Definition:
 
 
 def _overridden(ports: Sequence[dict[str, Any]], for_chip: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-    replacements = {port["name"]: port for port in for_chip}
-    return [replacements.get(port["name"], port) for port in ports]
+    """A chip's configuration may also be the only place that states a port."""
+    return list({port["name"]: port for port in (*ports, *for_chip)}.values())
 
 
 def _port(port: Mapping[str, Any], inputs: Mapping[str, Mapping[str, Any]], count: int) -> Port:

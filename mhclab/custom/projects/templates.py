@@ -84,11 +84,15 @@ def _inner_calls(call: Call) -> Iterator[Call]:
     return (inner for argument in call.arguments for inner in _calls(argument))
 
 
-def _number(tokens: Sequence[str]) -> int:
+def _value(tokens: Sequence[str]) -> int | None:
     number = cxx.evaluate([str(_ENUMERATORS.get(token, token)) for token in tokens])
-    if number is None:
+    return None if number is None else int(number.value)
+
+
+def _number(tokens: Sequence[str]) -> int:
+    if (number := _value(tokens)) is None:
         raise DoesNotFit(f"{cxx.spelled(tokens)} in an ASCENDC_TPL declaration must be a number, or a macro for one")
-    return int(number.value)
+    return number
 
 
 def _listed(arguments: Sequence[Sequence[str]]) -> list[int]:
@@ -109,6 +113,6 @@ def _allows(selection: Call, values: dict[str, int]) -> bool:
         "(DTYPE|DATATYPE|FORMAT|UINT|BOOL|SHARED_KERNEL_TYPE)_SEL", selection.name
     ):
         return True
-    rest = selection.arguments[1:]
+    rest = [each for each in selection.arguments[1:] if _value(each) is not None]  # an unknown name allows nothing
     allowed = _listed(rest) if selection.name == "UINT_SEL" else list(map(_number, rest))
     return values[name] in allowed or any(value >= _FROM_A_TENSOR for value in allowed)
