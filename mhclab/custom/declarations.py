@@ -204,6 +204,8 @@ class Outline:
     def _is_root(self, declaration: Declaration, provided: Collection[str]) -> bool:
         if declaration.tokens[:2] == ["using", "namespace"]:
             space = next(token for token in declaration.tokens[2:] if token != "::")
+            if space in ("Reg", "MicroAPI") and not {"RegTensor", "MaskReg"}.isdisjoint(self.tokens):
+                return True
             is_alias = any(each.tokens[0] == "namespace" for each in self.named(space))
             return is_alias or space in self.namespaces or space in provided or space in _API_NAMESPACES
         if declaration.uses & _DEVICE_MARKS:

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from mhclab.chips.architectures import ASCEND_950, ATLAS_A2, Architecture
-from mhclab.custom.headers import HEADERS
+from mhclab.custom.headers import HEADERS, library
 from mhclab.devices.preprocessing import preprocess
 
 _DECLARED = r"\b(?:struct|class|using|namespace|define|void|T|MutexID|\w+_t|NdDmaConfig)\s+([A-Za-z_]\w+)"
@@ -32,7 +32,9 @@ def explained(errors: str) -> str:
 
     def line(unknown: re.Match[str]) -> str:
         name = unknown["name"]
-        if name in _declared(ATLAS_A2) or name not in _declared(ASCEND_950):
+        files = library().get(name)
+        is_high_level = files and all(path.stem.endswith("_950") for path in files)
+        if not is_high_level and (name in _declared(ATLAS_A2) or name not in _declared(ASCEND_950)):
             return unknown[0]
         what = f"register API ({name})" if _OF_THE_REGISTER_API.fullmatch(name) else name
         return f"{unknown['place']}{ATLAS_A2.name} has no {what}. {_ADVICE}"
@@ -40,8 +42,8 @@ def explained(errors: str) -> str:
     return _UNKNOWN.sub(line, errors)
 
 
-def cast_of_eight_bit_floats(names: Collection[str], library: Path) -> str:
+def cast_of_eight_bit_floats(names: Collection[str], built: Path) -> str:
     """The error if a kernel casts to or from fp8. On Atlas A2 those names are uint8_t, so the compiler cannot tell."""
     named = sorted(_EIGHT_BIT_FLOATS.intersection(names))
-    casts = named and b"has no 8-bit floats" in library.read_bytes()  # see api/cast.h
+    casts = named and b"has no 8-bit floats" in built.read_bytes()  # see api/cast.h
     return f"{ATLAS_A2.name} has no Cast of {' or '.join(named)}. {_ADVICE}" if casts else ""

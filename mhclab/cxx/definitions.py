@@ -123,7 +123,8 @@ class Scanner:
         form: Form = "constexpr" if "constexpr" in specifiers else "const"
         while len(specifiers) > 1 and self.words[name].isidentifier() and self.words[name - 1] != "::":
             opener, end = self.words[name + 1], self._value_end(name + 1)
-            if end is None:
+            is_function = opener == "(" and end is not None and "{" in self.words[name:end]
+            if end is None or is_function:
                 return
             in_brackets = kind and opener in ("{", "(") and self.words[end - 1] in ("}", ")")
             value = self.tokens[name + 2 : end - (opener != "=")]

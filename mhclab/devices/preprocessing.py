@@ -11,6 +11,7 @@ from mhclab.devices.builds import BuildError, host_compiler
 from mhclab.files.temporary import temporary_folder
 
 _TOOLKIT_DEFINES = ("__CCE__=1", "ASC_DEVKIT_MAJOR=9", "ASC_DEVKIT_MINOR=1", "LAUNCH_BOUND(n)=__launch_bounds__(n)")
+_VERSION_NUMBER = "ASC_DEVKIT_VERSION_NUM=90100000"  # 950 code chooses its cube calls by it
 # Each stands for itself, so that `#ifndef` finds it and it still stays in the text.
 _MARKS = "__aicore__ __global__ __host_aicore__ __gm__ __ubuf__ __BLOCK_LOCAL__ ASCEND_IS_AIC ASCEND_IS_AIV ASSERT"
 _TILING_MARKS = "GET_TILING_DATA GET_TILING_DATA_WITH_STRUCT GET_TILING_DATA_MEMBER GET_TILING_DATA_PTR_WITH_STRUCT"
@@ -30,7 +31,7 @@ TYPE_CODES = {
     for prefix, names in (("DT_", _DTYPES), ("FORMAT_", _FORMATS))
     for number, name in enumerate(names.split())
     if name != "-"
-}
+} | {"FORMAT_MAX": 0xFF}
 # An #if reads an unknown name as 0. So it sees the number, and the text still shows the name.
 _TYPE_CODE = re.compile(r"\(\d+\+MHCLAB_CODE_(\w+)\)")
 _PREDEFINED = (
@@ -57,6 +58,7 @@ def preprocess(
     if shutil.which(command[0]) is None:
         raise BuildError(f"cannot read {source.name}: the C++ compiler {command[0]} is not installed, or not on PATH")
     predefined = (*architecture.macros, architecture.vector_macro, architecture.cube_macro, *_PREDEFINED)
+    predefined += () if architecture == ATLAS_A2 else (_VERSION_NUMBER,)
     command += [*(f"-D{define}" for define in (*predefined, *defines)), *(f"-I{path.resolve()}" for path in includes)]
     if any(define.startswith("TILING_KEY_VAR=") for define in defines):  # an operator's build
         command += [f"-D{mark}={mark}" for mark in _TILING_MARKS.split()]

@@ -168,3 +168,8 @@ __global__ __aicore__ void store(__gm__ int32_t* out) { out[0] = TILE, out[1] = 
         mine.with_constants(TILES=1)
     with pytest.raises(ValueError, match=f"{tmp_path}/op/k.cpp:8: static"):
         mine.with_constants(TILE=100)
+
+
+def test_a_constexpr_function_lends_no_type_to_the_declarators_after_it():
+    text = "constexpr bool Odd(int n) { return n % 2; }\nconstexpr int ROWS = 4, COLUMNS = 256;"
+    assert dict(cxx.Constants({Path("k.h"): text})) == {"ROWS": 4, "COLUMNS": 256}

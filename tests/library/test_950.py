@@ -247,3 +247,12 @@ def test_the_checks_follow_these_calls():
     with pytest.raises(mhclab.KernelError, match=r"undefined|never written"):
         call(**given, x2=8, n=[8])
     assert call(**given, x2=drawn("float", 8), n=[8], device="sim").run.time_us > 0
+
+
+def test_atlas_a2_names_the_call_that_it_lacks():
+    source = """__global__ __vector__ void run() {
+        AscendC::LocalTensor<float> x(AscendC::TPosition::VECCALC, 0, 8);
+        AscendC::Fma(x, x, x, x, 8);
+    }"""
+    with pytest.raises(mhclab.KernelError, match="Atlas A2 has no Fma"):
+        mhclab.compile_kernel(source)

@@ -40,8 +40,8 @@
 #endif
 
 // The kernel's type is read from its source before it is launched.
-#define KERNEL_TASK_TYPE_DEFAULT(type) static_cast<void>(0)
-#define KERNEL_TASK_TYPE(key, type) static_cast<void>(0)
+#define KERNEL_TASK_TYPE_DEFAULT(type)
+#define KERNEL_TASK_TYPE(key, type)
 #define ENABLE_DETERMINISTIC() static_cast<void>(0)
 
 // The vendor builds a mixed kernel twice. Here one build can serve both kinds of core, and asks which it is on.

@@ -23,7 +23,8 @@ _NO_PART_OF_A_BUILD = {"tests", "test", "ut", "st", "docs", "build", "build_out"
 _VENDORS = re.compile(
     r"(exe_graph|graph|platform|tiling/platform|lib|adv_api|basic_api|kernel_tiling|acl|aclnn|opdev|toolchain|base)/.*"
     r"|register/(op_|tilingdata|device_op|register).*|(op_common/)?log/(log|error_code)\.h|tiling/tiling_api\.h"
-    r"|((op_common/)?op_host/)?util/(math|shape|platform|const)_util\.h|securec\.h|kernel_(operator\w*|utils|common)\.h"
+    r"|((op_common/)?op_host/)?util/(math|shape|platform|const)_util\.h|securec\.h"
+    r"|(\.\./)*kernel_(operator\w*|utils|common)\.h"
 )
 # Their names are too common to be declared everywhere.
 _INCLUDED_ONLY_WHEN_NAMED = {

@@ -12,6 +12,8 @@ from mhclab.devices import builds
 
 Edits = Mapping[Path, Sequence[cxx.Edit]]
 _INCLUDE = re.compile(r'(?m)(?:^\ufeff?[ \t]*#[ \t]*include[ \t]*|\b__has_include[ \t]*\([ \t]*)(["<][^">\n]+[">])')
+# A header of CANN's, as some kernels name it from where the build installs them.
+_ABOVE_THE_COPY = re.compile(r'(#[ \t]*include[ \t]*")(?:\.\./)+(?=kernel_\w+\.h")')
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ class Files:
                 for start, end, new in edits.get(path, ())
             ]
             escaped = "".join(f"\\{byte:03o}" for byte in bytes(path))
-            text = cxx.edited(file.text, changes).removeprefix("\ufeff")
+            text = _ABOVE_THE_COPY.sub(r"\1", cxx.edited(file.text, changes).removeprefix("\ufeff"))
             (folder / name).write_text(f'#line 1 "{escaped}"\n{text}\n', "utf-8", "surrogateescape")
         return folder / names[source]
 

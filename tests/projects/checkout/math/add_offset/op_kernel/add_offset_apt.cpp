@@ -2,6 +2,8 @@
 #include "op_kernel/load_store_utils.h"
 #include "tile.h"
 
+using namespace MicroAPI;
+
 template <class T>
 __simt_vf__ inline void AddByThreads(__gm__ T* x, __gm__ T* y) {
     y[Simt::GetThreadIdx()] = x[Simt::GetThreadIdx()] + OFFSET + 95;
@@ -9,6 +11,7 @@ __simt_vf__ inline void AddByThreads(__gm__ T* x, __gm__ T* y) {
 
 template <int WAY>
 __global__ __aicore__ void add_offset(GM_ADDR x, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
+    KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY)
     REGISTER_TILING_DEFAULT(OffsetPlan);
     GET_TILING_DATA(plan, tiling);
     if (GetBlockIdx()) return;
@@ -18,7 +21,7 @@ __global__ __aicore__ void add_offset(GM_ADDR x, GM_ADDR y, GM_ADDR workspace, G
         Tile<DTYPE_X> tile(x, y, plan.count);
         __ubuf__ DTYPE_X* values = (__ubuf__ DTYPE_X*)tile.values.GetPhyAddr();
         __VEC_SCOPE__ {
-            Reg::RegTensor<float> floats;
+            RegTensor<float> floats;
             Reg::MaskReg mask = Reg::UpdateMask<float>(plan.count);
             ops::LoadOneTensorForDtypeT(values, floats, mask, 0);
             Reg::Adds(floats, floats, OFFSET + 95.0f, mask);

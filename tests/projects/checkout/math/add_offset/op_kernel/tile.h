@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernel_operator.h"
+#include "../kernel_operator.h"
 #include "offset.h"
 
 using namespace AscendC;
