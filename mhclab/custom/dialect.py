@@ -18,8 +18,11 @@ _HARMLESS_CALLS = {"GetBlockNum", "GetBlockIdx", "GetSubBlockIdx", "GetSize", "s
 _INLINE = {"inline", "__inline__", "__forceinline__"}
 _FOR_EACH_CORE = {"block_local", "workgroup_local"}
 _TYPE_NAME = re.compile(r"[A-Z]\d?|\w*(Type|_t)")
+_EVENT_IDS = re.compile(r"\w*Event\w* \[ [A-Z\d_]+ \] ;")
 _WATCHED = {
     "printf",
+    "default",
+    "int32_t",
     "__simd_vf__",
     "__ssbuf__",
     "<",
@@ -59,8 +62,27 @@ def edits(tokens: Sequence[str], core: str | None, assertions: bool) -> Iterator
             yield from _cast_to_ssbuffer(tokens, at)
         elif token == "__simd_vf__" and (body := _body_after(tokens, at)):
             yield body, body + 1, "{ MHCLAB_VECTOR_FUNCTION"  # which marks both its ends, however it is called
+        elif token == "default" and _is_only_constructor(tokens, at - 4):
+            yield at - 4, at + 1, "void mhclab_no_constructor() {}"
+        elif token == "int32_t" and _declares_event_ids(tokens, at):
+            yield at + 4, at + 5, "]{}"  # CATLASS uses an id that it never sets
         elif is_launch(tokens, at):
             yield at, closing(tokens, at) + 1, ""
+
+
+def _is_only_constructor(tokens: Sequence[str], at: int) -> bool:
+    """Whether a class has `Name() = default` here, and no other. C++17 fills it from braces, and C++20 only without."""
+    if list(tokens[at + 1 : at + 4]) != ["(", ")", "="] or tokens[at - 1] in ("~", "::"):
+        return False
+    if "explicit" in _specifiers_before(tokens, at):
+        return False
+    opening = next((each for each in range(at, 0, -1) if tokens[each] == "{" and closing(tokens, each) > at), at)
+    body = range(opening, closing(tokens, opening)) if opening < at else ()
+    return [each for each in body if tokens[each : each + 2] == tokens[at : at + 2] and tokens[each - 1] != "~"] == [at]
+
+
+def _declares_event_ids(tokens: Sequence[str], at: int) -> bool:
+    return tokens[at - 1] in (";", "{", "}", ":") and bool(_EVENT_IDS.fullmatch(" ".join(tokens[at + 1 : at + 6])))
 
 
 def _cast_to_ssbuffer(tokens: Sequence[str], at: int) -> Iterator[TokenEdit]:

@@ -38,7 +38,7 @@ SAME_TYPE = [
     ("Not", "a", "int8_t int32_t uint64_t", lambda t, a: ~a),
     ("Abs", "a", "int8_t int16_t int32_t int64_t", lambda t, a: np.abs(a)),
     ("Neg", "a", f"{REALS} int8_t int16_t int32_t int64_t", lambda t, a: -a),
-    ("Relu", "a", "int64_t", lambda t, a: np.maximum(a, 0)),
+    ("Relu", "a", f"{REALS} int32_t int64_t", lambda t, a: np.maximum(a, 0)),
     ("AddRelu", "ab", "int64_t", lambda t, a, b: np.maximum(a + b, 0)),
     ("Prelu", "ab", REALS, lambda t, a, b: np.where(a < 0, a * b, a)),
     ("AbsSub", "ab", REALS, lambda t, a, b: np.abs(a - b)),

@@ -138,3 +138,30 @@ def test_results_name_the_high_level_calls_of_their_own_kernel(tmp_path, capsys)
     kept = Store(tmp_path / "runs.db").table().iloc[0]
     for text in (repr(run), repr(run.profile), row.caveat, kept.caveat, "".join(capsys.readouterr())):
         assert re.search("mhclab's implementation.*ArithProgression", text)
+
+
+def test_a_struct_with_only_a_defaulted_constructor_is_filled_from_braces():
+    types = """
+struct Pair { int first, second; __aicore__ inline Pair() = default; ~Pair() = default; };
+struct Twice { int value = 1; Twice() = default; __aicore__ Twice(int half) : value(2 * half) {} };
+struct Ids { __aicore__ Ids() {} int32_t l0CEventList[2]; };
+"""
+    body = "Pair p{3, 4}; out[0] = p.second; out[1] = Twice{4}.value; out[2] = Twice().value; "
+    body += "out[3] = (new (out + 4) Ids)->l0CEventList[1];"
+    out = np.full(6, 9, np.int32)
+    mhclab.compile_kernel(HEAD + "#include <new>" + types + STORE.replace("BODY", body)).store[1](out)
+    assert out[:4].tolist() == [4, 8, 1, 0]
+
+
+def test_a_destructor_may_fail_or_be_waiting_when_another_core_fails():
+    kernel = mhclab.compile_kernel("""
+using namespace AscendC;
+struct Waits { __aicore__ ~Waits() { CrossCoreWaitFlag(1); } };
+struct Fails { __aicore__ ~Fails() { WaitFlag<HardEvent::V_S>(0); } };
+__global__ __mix__(1, 2) void ends(int fails) {
+    if ASCEND_IS_AIC { Waits waits; } else if (fails) { Fails fails; }
+}""").ends
+    for fails, message in enumerate(["it waits for cross-core flag 1", "no SetFlag for V_S"]):
+        for device in ("cpu", "sim"):
+            with pytest.raises(mhclab.KernelError, match=message):
+                kernel[2](fails, device=device)

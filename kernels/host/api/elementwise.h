@@ -24,6 +24,9 @@ inline Scalar precision(bool flushes_subnormals = kCompiledFor.vector_register_b
     return result;
 }
 
+// Relu is the maximum with its scalar, which must stay 0.
+inline Scalar precision_of(Op op) { return op == Op::Relu ? Scalar{} : precision(); }
+
 // The 950 takes any shift that is not negative.
 template <class T>
 void require_shift(const Call& call, T shift) {
@@ -47,10 +50,11 @@ namespace AscendC {
                  mhclab::binary(call, mhclab::Op::Name, mhclab::as_bits(call, target), mhclab::as_bits(call, first), \
                                 mhclab::as_bits(call, second), {}, extent, p))
 
-#define MHCLAB_UNARY(Name, ...)                                                                             \
-    MHCLAB_FORMS(Name, (class T), sizeof(T), UnaryRepeatParams, (MHCLAB_IN(T) target, MHCLAB_IN(T) source), \
-                 MHCLAB_TAKES(Name, __VA_ARGS__);                                                           \
-                 mhclab::unary(call, mhclab::Op::Name, target, source, mhclab::precision(), extent, p))
+#define MHCLAB_UNARY(Name, ...)                                                                    \
+    MHCLAB_FORMS(                                                                                  \
+        Name, (class T), sizeof(T), UnaryRepeatParams, (MHCLAB_IN(T) target, MHCLAB_IN(T) source), \
+        MHCLAB_TAKES(Name, __VA_ARGS__);                                                           \
+        mhclab::unary(call, mhclab::Op::Name, target, source, mhclab::precision_of(mhclab::Op::Name), extent, p))
 
 #define MHCLAB_WITH_SCALAR(Name, ...)                                                                            \
     MHCLAB_FORMS(Name, (class T), sizeof(T), UnaryRepeatParams,                                                  \

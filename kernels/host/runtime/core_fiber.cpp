@@ -1,4 +1,6 @@
 // How a core starts its blocks, waits, and lets the others run.
+#include <cxxabi.h>
+
 #include "block_locals.h"
 #include "worker.h"
 
@@ -12,6 +14,25 @@ int instructions_between_pauses(const Job& job) { return job.moves_data ? 512 : 
 constexpr double kLeadFraction = 0.005, kLongestLeadNs = 1000;
 
 struct Cancelled {};
+
+// With the exception that is being handled.
+void stop_for_exception(CoreFiber& core) {
+    try {
+        throw;
+    } catch (const Cancelled&) {
+    } catch (...) {
+        core.worker->shared.stop(std::current_exception());
+    }
+}
+
+// Kernels wait and fail in their destructors too, which no exception may leave. C++ would end the process there.
+const std::terminate_handler earlier_handler = std::set_terminate([] {
+    CoreFiber* const core = static_cast<CoreFiber*>(Core::current());
+    if (!core || !std::current_exception()) return earlier_handler();
+    stop_for_exception(*core);
+    abi::__cxa_end_catch();
+    core->fiber.switch_to(core->worker->home, true);
+});
 
 }  // namespace
 
@@ -39,9 +60,8 @@ void CoreFiber::body(void* self) {
             if (!next) break;
             core.assign(*next);
         }
-    } catch (const Cancelled&) {
     } catch (...) {
-        worker.shared.stop(std::current_exception());
+        stop_for_exception(core);
     }
     core.fiber.switch_to(worker.home, true);
 }
