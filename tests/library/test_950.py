@@ -239,6 +239,13 @@ def test_norms_take_bfloat16_and_leave_ub_alone(device):
     assert_close(VARIANCE(mean=1, variance=1, x=x, xv=np.zeros(8), device=device).variance, x.var(ddof=1), 1e-5)
 
 
+UNORDERED = CALLS.add("float y x", "LocalTensor<float>().GetPhyAddr(); Adds(y, x, 1.0f, 8); Muls(y, y, 2.0f, 8)")
+
+
+def test_vector_calls_need_no_barrier_and_an_absent_tensor_has_an_address():
+    np.testing.assert_array_equal(UNORDERED(y=8, x=np.arange(8)).y, 2 * np.arange(1, 9))
+
+
 def test_the_checks_follow_these_calls():
     call = ELEMENTWISE["Fma(y, x, x2, x, n[0])"][0]
     given = {"y": 8, "x": drawn("float", 8), "xc": np.zeros(1)}

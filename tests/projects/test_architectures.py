@@ -37,6 +37,7 @@ def patched(op, constants, folder):
 def test_each_chip_gets_its_own_tiling_kernel_and_types(op):
     assert [op.rule(x=X, chip=chip).blocks for chip in (None, "950PR", "910B4")] == [2, 3, 2]
     assert [op.rule(x=X, chip=chip).workspace_bytes for chip in ("950PR", "950PR_9599")] == [56, 72]
+    assert op.rule(x=X, chip="950PR").tiling == {"count": 37, "room": 64, "spare": [0, 0, 0]}
     assert op.rule.table([{"x": "37"}], "950PR").blocks.tolist() == [3]
     np.testing.assert_array_equal(op(X, device="cpu"), X + 3)
     np.testing.assert_array_equal(op(X.astype(ml_dtypes.bfloat16), device=Sim("950PR")), X + 96)

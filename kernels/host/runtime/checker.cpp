@@ -68,7 +68,9 @@ bool Checker::ordered(const Mark& earlier, const Mark& later) {
     if (earlier.pipe == Pipe::S && (automatic || later.pipe == Pipe::S || !writes(earlier.access))) return true;
     if (ended(earlier, self, later.pipe)) return true;
     if (later.pipe == Pipe::S && automatic) return scalar_waits_for(earlier.pipe), true;
-    if (earlier.pipe == Pipe::V && later.pipe == Pipe::V) return automatic || writes(later.access);
+    // On the 950 each call is a vector function, and the chip keeps those in order.
+    if (earlier.pipe == Pipe::V && later.pipe == Pipe::V)
+        return automatic || writes(later.access) || core.architecture().vector_register_bytes;
     const auto unit = [](const Mark& mark) {
         return mark.access == Access::ReadUnit || mark.access == Access::CarryUnit;
     };

@@ -17,6 +17,9 @@ void require_cross_core_flags(const Core& core, const Call& call, CrossCoreMode 
     if (mark.front() == '_') {
         warn(call, "a card passes no cross-core flags in a kernel that is marked %s. Mark it %s", mark.c_str(),
              core.identity.cube ? "__mix__(1, 0)" : "__mix__(0, 1)");
+    } else if (core.job->of_project && core.architecture().number == kAscend950.number) {  // many shipped ones do
+        warn(call, "the vendor's documents say that a card passes no cross-core flags in a kernel that is marked %s",
+             mark.c_str());
     } else {
         fail_check(call, "deadlock: a card passes no cross-core flags in a kernel that is marked %s. Mark it %s",
                    mark.c_str(), core.identity.cube ? "KERNEL_TYPE_MIX_AIC_1_0" : "KERNEL_TYPE_MIX_AIV_1_0");

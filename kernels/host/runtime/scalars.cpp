@@ -113,6 +113,7 @@ void wait_for_flag(const Call& call, const Global& at, int32_t least, int32_t mo
 void* expose(const Call& call, const Local& at, int64_t bytes) {
     Core& core = Core::begin_flushed(CallKind::Element);
     static thread_local uint64_t elsewhere;
+    if (!bytes && at.memory == Memory::None) return nullptr;  // kernels also take the address of an absent input
     if (!core.owns(call, at)) return &elsewhere;
     if (bytes > 0 && at.memory == Memory::UB) {
         core.require_data();

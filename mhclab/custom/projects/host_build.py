@@ -132,6 +132,10 @@ def compile_source(files: Files, source: Path, edits: Edits, defines: Sequence[s
         text = "".join(files[path].text for path in files.closure([source]))
         if "AscendC::BLOCK_CUBE" in text or not re.search(r"\b(BLOCK_CUBE|ONE_BLK_SIZE)\s*=", text):
             options += ["-include", INTERFACE / "block_sizes.h"]
+        # The interface includes <cfloat>, which CANN's headers do not.
+        if taken := re.findall(r"\b(?:float|double)\s+((?:FLT|DBL)_[A-Z_]+)\s*=", text):
+            (folder / "own_names.h").write_text("".join(f"#undef {name}\n" for name in taken), "utf-8")
+            options += ["-include", folder / "own_names.h"]
         try:
             return _compile(files.copy(source, edits, folder), folder / "source.o", *options)
         except builds.BuildError as error:

@@ -136,7 +136,7 @@ def _crash(program: Path, message: bytes) -> HostCrashed:
     _, number, step, missed_values, *stack = memoryview(message).cast("q")
     frames = [] if _is_probe.get() else _frames(program, stack)
     if frames and frames[0].file.endswith(LACKING):
-        what = f"calls {frames[0].function.partition('(')[0]}, which neither mhclab nor the checkout has for A2"
+        what = f"calls {frames[0].function.partition('(')[0]}, which neither mhclab nor the checkout has for this chip"
     elif number == signal.SIGPROF:
         what = f"hangs: it was stopped after {CPU_SECONDS} s"
     elif number == signal.SIGFPE:

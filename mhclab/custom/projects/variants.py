@@ -63,13 +63,14 @@ class Variant:
         return list(dict.fromkeys(re.findall(naming, text)))
 
     def _layout(self, name: str) -> DType | None:
-        if (short := name.rpartition("::")[2]) in self.structs.layouts:
+        name_alone, _, arguments = name.removesuffix(">").partition("<")
+        if (short := name_alone.rpartition("::")[2]) in self.structs.layouts:
             return self.structs.dtype(short)
         if name not in self._plain_layouts:
-            self._plain_layouts[name] = self._plain_layout(short)
+            self._plain_layouts[name] = self._plain_layout(short, arguments)
         return self._plain_layouts[name]
 
-    def _plain_layout(self, name: str) -> DType | None:
+    def _plain_layout(self, name: str, template_arguments: str) -> DType | None:
         """Of a struct in plain C++, read from the first host file that defines it, with that file's headers."""
         files = self.project.files
         defining = re.compile(rf"\b(struct|class)\b[^;{{}}]*\b{re.escape(name)}\s*[{{:]|}}\s*{re.escape(name)}\s*;")
@@ -80,7 +81,20 @@ class Variant:
                     for each in reversed(files.closure([path]))
                 }
                 try:
-                    return layouts.dtype_of(cxx.Structs("\n".join(texts.values()))[name])
+                    text = _instantiated("\n".join(texts.values()), name, template_arguments)
+                    return layouts.dtype_of(cxx.Structs(text)[name])
                 except (TypeError, ValueError, KeyError):
                     return None
         return None
+
+
+def _instantiated(text: str, struct: str, arguments: str) -> str:
+    """With a struct template made a plain struct, after constants and aliases that stand for its parameters."""
+    head = re.search(rf"\btemplate\s*<([^<>]*)>(?=\s*(?:struct|class)\s+{re.escape(struct)}\b)", text)
+    if not (head and arguments):
+        return text
+    lines = []
+    for parameter, value in zip(head[1].split(","), arguments.split(","), strict=False):
+        kind, name = parameter.partition("=")[0].strip().rsplit(maxsplit=1)
+        lines.append(f"{'using' if kind in ('class', 'typename') else f'constexpr {kind}'} {name} = {value};")
+    return cxx.edited(text, [(*head.span(), " ".join(lines))])

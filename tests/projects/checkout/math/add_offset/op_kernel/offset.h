@@ -2,6 +2,8 @@
 
 constexpr uint32_t MOST_ELEMENTS = 64;
 
-struct OffsetPlan {
-    uint32_t count, room;
+template <class Count, int kSpare>
+struct Plan {
+    Count count, room, spare[kSpare];
 };
+using OffsetPlan = Plan<uint32_t, 3>;

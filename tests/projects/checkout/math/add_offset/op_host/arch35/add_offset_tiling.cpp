@@ -6,6 +6,7 @@
 namespace optiling {
 
 constexpr uint32_t MOST_BLOCKS = 2;
+constexpr float FLT_EPSILON = 1e-6f;
 
 ge::graphStatus TileFor950(gert::TilingContext* context) {
     const platform_ascendc::PlatformAscendC chip(context->GetPlatformInfo());
