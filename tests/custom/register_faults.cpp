@@ -323,6 +323,15 @@ FUNCTION(load_after_store, N, N) {
     StoreAlign(out, b, all);
 }
 
+FUNCTION(long_after_a_store, N, N) {
+    LoadAlign(a, in);
+    StoreAlign(t.spare(), a, all);
+    if (t.x.GetValue(0) == 0) LocalMemBar<MemType::VEC_LOAD, MemType::VEC_STORE>();
+    for (int i = 0; i < 200; ++i) Duplicate(c, 0.0f);
+    LoadAlign(b, t.spare());  // long_after_a_store
+    StoreAlign(out, b, all);
+}
+
 FUNCTION(store_after_load, N, N) {
     Duplicate(b, 0.0f);
     LoadAlign(a, in);
@@ -429,6 +438,6 @@ KERNEL(squeezed) {
     }
     t.output.SetValue(44, GetSpr<SpecialPurposeReg::AR>());
     AscendC::ClearSpr<SpecialPurposeReg::AR>();
-    t.output.SetValue(45, GetSpr<SpecialPurposeReg::AR>());
+    t.output.SetValue(45, Reg::GetSpr<SpecialPurposeReg::AR>());
     t.finish(46);
 }

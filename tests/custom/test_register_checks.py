@@ -41,7 +41,6 @@ FAULTS = {
     "no_post_over_old_values": "missing StoreUnAlignPost: it holds back its last bytes",
     "no_post_between_rows": "missing StoreUnAlignPost: .* a store that ended elsewhere, and they go to UB address 2112",
     "no_pre": "missing LoadUnAlignPre: .* the block of UB address 12,",
-    "no_pre_after_a_jump": "missing LoadUnAlignPre: .* the block of UB address 524,",
     "no_squeeze": "must follow a Squeeze",
 }
 
@@ -90,16 +89,32 @@ def test_a_store_past_a_fixed_tensor_is_a_warning_if_no_other_follows(built):
         built.past_fixed_tensors[1](x + 1, y)
 
 
+def test_the_wrong_barrier_between_distant_accesses_is_a_warning_and_none_an_error(built):
+    x, y = arrays()
+    message = f":{LINES['long_after_a_store']}: .*missing LocalMemBar"
+    with pytest.warns(mhclab.KernelWarning, match=message):
+        built.long_after_a_store[1](x, y)
+    with pytest.raises(mhclab.KernelError, match=message):
+        built.long_after_a_store[1](x + 1, y)
+
+
 def test_without_the_checks_a_missing_post_leaves_the_old_values(built):
     x, y = arrays()
     built.no_post_over_old_values[1](x, y, check=False)
     np.testing.assert_array_equal(y[:16], np.r_[x[:8], x[72:80]])
 
 
-def test_without_the_checks_a_missing_pre_gives_the_wrong_block(built):
+def test_without_the_checks_a_missing_pre_loses_the_first_block(built):
     x, y = arrays()
-    built.no_pre_after_a_jump[1](x, y, check=False)
-    np.testing.assert_array_equal(y[:64], np.r_[x[67:72], x[136:195]])
+    built.no_pre[1](x, y, check=False)
+    np.testing.assert_array_equal(y[:64], np.r_[[np.nan] * 5, x[8:67]])
+
+
+def test_a_jump_between_unaligned_loads_is_a_warning(built):
+    x, y = arrays()
+    with pytest.warns(mhclab.KernelWarning, match=f":{LINES['no_pre_after_a_jump']}: .*block of UB address 524"):
+        built.no_pre_after_a_jump[1](x, y)
+    np.testing.assert_array_equal(y[:64], x[131:195])
 
 
 def test_a_register_can_be_printed(built, capfd):

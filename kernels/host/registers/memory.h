@@ -40,6 +40,8 @@ int64_t GetSpr(MHCLAB_SITE) {
 
 namespace Reg {
 
+using AscendC::GetSpr;
+
 template <SpecialPurposeReg>
 void ClearSpr(MHCLAB_SITE) {
     mhclab::clear_ar_register({"ClearSpr", site});

@@ -36,7 +36,9 @@ struct Predicate {
 };
 
 // In each word of a mask, the bits that elements of this size obey.
-constexpr uint64_t lane_bits(int item_bytes) { return ~uint64_t(0) / ((uint64_t(1) << item_bytes) - 1); }
+inline constexpr uint64_t kBitsOfLanes[] = {0xffffffffffffffff, 0x5555555555555555, 0x1111111111111111,
+                                            0x0101010101010101};
+constexpr uint64_t lane_bits(int item_bytes) { return kBitsOfLanes[__builtin_ctz(item_bytes)]; }
 
 // The part of a block that an unaligned load has read ahead, or that an unaligned store holds back.
 struct UnalignedBlock {

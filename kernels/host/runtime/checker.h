@@ -52,8 +52,8 @@ class Checker {
     // For the loads of vector functions, which may not need all that they read.
     const Mark* unfinished_write(int64_t ub_address) const;
     void note_register_load(uint16_t call, int64_t ub_address);
-    // An error, but only a warning for an operator project.
-    void report_missing_barrier(const History::Origin&) const;
+    void warn_of(const History::Origin&) const;
+    [[noreturn]] void report(const History::Origin&) const;
 
     History& history;
     std::unique_ptr<RegisterChecker> registers;  // from the first `follow_pointers` on

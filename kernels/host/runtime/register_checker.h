@@ -85,6 +85,8 @@ class RegisterChecker {
     uint32_t before_function = 0, now = 0;
     uint32_t store_to_load = 0, load_to_store = 0, after_stores = 0;  // the last instruction before such a barrier
 
+    uint32_t last_barrier = 0;  // of any kind
+
     // Of the access that has started.
     uint16_t stream = 0;
     Local buffer;

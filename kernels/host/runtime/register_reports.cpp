@@ -48,15 +48,16 @@ std::string Checker::described(const History::Origin& origin, const std::string&
                    place + so("what lies there") +
                    ". Call StoreUnAlignPost at the address where the stores end, before the address changes";
         default:
-            return "missing LoadUnAlignPre: its unalign register does not hold the block of " + place + read +
-                   ". Call LoadUnAlignPre for the first load, and for each that does not go on from the last";
+            return "missing LoadUnAlignPre: its unalign register does not hold the block of " + place + read;
     }
 }
 
-void Checker::report_missing_barrier(const History::Origin& origin) const {
-    const Call& call = history.call(origin.call);
-    const std::string message = described(origin, "");
-    core.job->of_project ? warn(call, "%s", message.c_str()) : fail(call, "%s", message.c_str());
+void Checker::warn_of(const History::Origin& fault) const {
+    warn(history.call(fault.call), "%s", described(fault, "").c_str());
+}
+
+void Checker::report(const History::Origin& fault) const {
+    fail(history.call(fault.call), "%s", described(fault, "").c_str());
 }
 
 }  // namespace mhclab

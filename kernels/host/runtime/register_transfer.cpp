@@ -3,11 +3,13 @@
 namespace mhclab {
 
 void RegisterTransfer::report_outside(const Call& call, int64_t address) {
-    constexpr int64_t kNear = 16 << 20;
-    if (std::abs(address) > kNear)
-        fail(call, "an address is not in UB, and does not come from GetPhyAddr of a tensor there");
-    fail(call, "buffer overflow: address %ld is outside UB, which has %ld bytes", address,
-         Core::current()->capacity(Memory::UB));
+    const int64_t capacity = Core::current()->capacity(Memory::UB);
+    if (address < -capacity || address > 4 * capacity) {
+        fail(call,
+             "an address is not in UB. It must come from GetPhyAddr of a tensor there: arrays that are declared "
+             "__ubuf__ are not supported");
+    }
+    fail(call, "buffer overflow: address %ld is outside UB, which has %ld bytes", address, capacity);
 }
 
 const uint8_t* RegisterTransfer::padded(int64_t start, int bytes) {

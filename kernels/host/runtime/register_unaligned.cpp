@@ -82,8 +82,7 @@ void load_unaligned(const Call& call, const RegisterOperand& target, UnalignedBl
     JoinedElements loaded;
     std::memcpy(loaded.bytes, transfer.read(0, bytes, loaded.tags), bytes);
     // The vendor's own operators jump about after one LoadUnAlignPre, so a card must fetch the block that it misses.
-    const bool jumped = Core::current()->job->of_project && within && ahead.address >= 0 &&
-                        ahead.address != block_start(transfer.address);
+    const bool jumped = within && ahead.address >= 0 && ahead.address != block_start(transfer.address);
     if (jumped) {
         warn(call,
              "missing LoadUnAlignPre: its unalign register does not hold the block of UB address %ld. The vendor asks "
@@ -92,7 +91,7 @@ void load_unaligned(const Call& call, const RegisterOperand& target, UnalignedBl
     } else if (within) {  // the bytes before the first whole block come from the unalign register
         if (ahead.address < 0) std::memset(ahead.bytes, 0xff, kBlockBytes);
         std::memcpy(loaded.bytes, ahead.bytes + within, kBlockBytes - within);
-        if (unit.checked && ahead.address == block_start(transfer.address)) {
+        if (unit.checked && ahead.address >= 0) {
             std::memcpy(loaded.tags, ahead.tags + within, kBlockBytes - within);
         } else if (unit.checked) {
             std::memset(loaded.tags, transfer.checker().tag_for(Cause::NotPrepared, transfer.address),
