@@ -11,6 +11,7 @@ from mhclab.errors import KernelError
 MOST_ERRORS = 5
 CLANG_HINT = "(This was not clang, which is nearer to the vendor's compiler. `apt install clang` installs it.)"
 _LOCATED = re.compile(r"(?P<file>.+?):(?P<line>\d+):(?:\d+:)?\s+(?:(?:fatal )?(?P<kind>error|note): )?(?P<what>.*)")
+_FAILED_ASSERTION = re.compile(r"""^static_assert failed due to requirement '.*?' "(.+)"$""")  # clang's words
 _UNKNOWN_NAME = re.compile(r"member of .AscendC|in namespace .AscendC|AscendC::.*has no member|no matching function")
 
 
@@ -46,7 +47,7 @@ def digest_errors(source: Path, output: str) -> str:
         place = next((each for each in [error, *found[first:last]] if not each["file"].startswith(ours)), error)
         if errors and place["file"].startswith(ours):
             continue  # it follows from an earlier one
-        what = error["what"].replace("mhclab::Float16<mhclab::HalfFormat>", "half")
+        what = _FAILED_ASSERTION.sub(r"\1", error["what"]).replace("mhclab::Float16<mhclab::HalfFormat>", "half")
         what = what.replace("mhclab::Float16<mhclab::BrainFormat>", "bfloat16_t")
         if _UNKNOWN_NAME.search(what) or re.search(
             r"\b[A-Z][a-z]\w+. was not declared|undeclared identifier .[A-Z]", what

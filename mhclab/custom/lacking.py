@@ -31,7 +31,7 @@ def explained(errors: str) -> str:
     """The compiler's errors, with each name that it does not know and that the 950 has put as such."""
 
     def line(unknown: re.Match[str]) -> str:
-        name = unknown["name"]
+        name = unknown["name"].replace("MHCLAB_VECTOR_FUNCTION", "__simd_vf__")  # which dialect.py adds to it
         files = library().get(name)
         is_high_level = files and all(path.stem.endswith("_950") for path in files)
         if not is_high_level and (name in _declared(ATLAS_A2) or name not in _declared(ASCEND_950)):

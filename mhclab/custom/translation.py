@@ -10,6 +10,7 @@ from mhclab.chips.architectures import ATLAS_A2
 from mhclab.custom import building, dialect, headers, lacking
 from mhclab.custom.declarations import Declaration
 from mhclab.custom.diagnostics import CompileError
+from mhclab.custom.lacking_paths import LackingPaths
 from mhclab.custom.left_out import LeftOut
 from mhclab.custom.source import Core, Source, View
 from mhclab.devices import builds
@@ -37,6 +38,7 @@ class Unit:
         self.names = set(also).union(in_defines, *(each.uses for each in self.kept))
         self.tiling = tiling_prelude(self.names)
         self.names.update(cxx.words(self.tiling))
+        self._lacking_paths = LackingPaths(view.outline, self.kept, source.architecture)
         self._keeps_assertions, self._own_names_win = True, False  # each changes if the build fails for it
 
     def build(self, exports: Mapping[str, str]) -> Path:
@@ -46,6 +48,8 @@ class Unit:
         try:
             library = self._build_without(left_out, exports) if left_out else self._build(exports, None)
         except CompileError as error:
+            if needed := self._lacking_paths.needed_by(str(error)):
+                raise CompileError("\n".join([f"{self.source.path.name} does not compile:", *needed])) from None
             raise CompileError(lacking.explained(str(error)) if on_a2 else str(error)) from None
         if on_a2 and (lacks := lacking.cast_of_eight_bit_floats(self.names, library)):
             raise CompileError(f"{self.source.path.name} does not compile: {lacks}")
@@ -62,10 +66,10 @@ class Unit:
         raise CompileError("\n".join(filter(None, [title, *lines])))
 
     def _build(self, exports: Mapping[str, str], left_out: LeftOut | None) -> Path:
-        text = self.text(left_out)
+        text, drops_unused = self.text(left_out), bool(left_out or self._lacking_paths)
         while True:
             try:
-                return building.build(self.source.path, text, exports, self.source.architecture, bool(left_out))
+                return building.build(self.source.path, text, exports, self.source.architecture, drops_unused)
             except CompileError as error:
                 # A build for a card never compiles what is inside an ASSERT.
                 self._keeps_assertions &= not re.search(r"\b(ASCENDC_)?ASSERT\b", str(error))
@@ -87,6 +91,7 @@ class Unit:
                 name, given = f"mhclab_{tokens[at]}_{declaration.first + at}", list(cxx.split(tokens[at + 2 : end - 1]))
                 forwarders[name] = f'# {line} "{file}"\n{dialect.forwarder(name, tokens[at], given)}'
                 yield start, at + 1, name
+            yield from self._lacking_paths.edits.get(declaration, ())
             yield from dialect.edits(tokens, self.core, self._keeps_assertions)
             if rewrites_specialisations and "template < >" in " ".join(tokens[3:]):
                 yield from dialect.specialisations_in_classes(tokens)
@@ -109,7 +114,7 @@ class Unit:
             f"#undef {name.partition('(')[0]}\n#define {name} {value if has else 1}" for name, has, value in defines
         ]
         key = [macro for macro in macros if macro.startswith("#undef TILING_KEY_VAR\n")]
-        prelude = [*self._prelude(code), *(left_out.prelude if left_out else ())]
+        prelude = [*self._prelude(code), *self._lacking_paths.prelude, *(left_out.prelude if left_out else ())]
         return "\n".join([*prelude, *key, self.tiling, *forwarders.values(), code, *macros])
 
     def _calls_that_may_be_values(self) -> set[str]:
