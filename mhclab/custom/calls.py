@@ -81,7 +81,7 @@ class Run:
     time_us: float  # without the checks
     checked: bool
     profile: Profile | None = field(default=None, repr=False)  # on the sim
-    caveat: str = ""  # names the high-level calls, which off a card are mhclab's own
+    caveat: str = ""  # of the sim's timing; and the high-level calls, which off a card are mhclab's own
 
     def __repr__(self) -> str:
         checks = "all checks passed" if self.checked else "not checked"
@@ -156,6 +156,7 @@ class Call:
             raise explained(error, self.names) from None
         for at in outputs:
             _bytes(arrays[at])[:] = results[slices[at].region][slices[at].start : slices[at].end]
+        caveats = (chosen.caveat, self.kernel.caveat) if not chosen.on_card else ()
         return Run(
             self.kernel.name,
             self.blocks,
@@ -164,7 +165,7 @@ class Call:
             profile.time_us if profile else time_us,
             check,
             profile,
-            "" if chosen.on_card else self.kernel.caveat,
+            "; ".join(filter(None, caveats)),
         )
 
 

@@ -10,7 +10,7 @@ from typing import Any, get_args
 import numpy as np
 
 from mhclab import arguments, chips, cxx
-from mhclab.chips import ChipSpec
+from mhclab.chips import Chip, ChipSpec
 from mhclab.chips.architectures import Architecture
 from mhclab.custom import calls, layouts
 from mhclab.custom.calls import Call, Run
@@ -118,6 +118,11 @@ class Function:
         return self.kernels._first.kind(self.signature)
 
     @property
+    def chip(self) -> Chip | None:
+        """The one that it was compiled for, if one was named."""
+        return self.kernels._options.chip
+
+    @property
     def instances(self) -> list["Function"]:
         """Of a template: those that the file's own host code launches."""
         outline = self.kernels._first.views["vector"].outline
@@ -166,9 +171,8 @@ class Function:
         for index, value in enumerate(given):
             if isinstance(value, Mapping | bytes | bytearray | np.void) or (index == position and _has_fields(value)):
                 given[index] = layouts.pack(names[index], value, program.layout(parameters[index], value))
-        chip = self.kernels._options.chip
-        rebind = None if chip else partial(self._bind_for, values, {**named, "tiling_key": tiling_key})
-        return Call(kernel, self.blocks, *calls.launch_arguments(names, parameters, given), chip, rebind)
+        rebind = None if self.chip else partial(self._bind_for, values, {**named, "tiling_key": tiling_key})
+        return Call(kernel, self.blocks, *calls.launch_arguments(names, parameters, given), self.chip, rebind)
 
     def _bind_for(self, values: Sequence[Any], named: Mapping[str, Any], architecture: Architecture) -> Call:
         kernels = self.kernels._other(architecture, self.kernels._options.constants)

@@ -2,7 +2,8 @@
 
 import inspect
 import itertools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import numpy as np
 from mhclab.chips import Chip
 from mhclab.custom.calls import Call
 from mhclab.custom.diagnostics import explained
+from mhclab.custom.functions import Function, Kernels
 from mhclab.custom.stand_ins import Input, Output, StandIn
 from mhclab.devices import Device, host
 from mhclab.devices.launch import Launch
@@ -81,6 +83,37 @@ class CustomCase(Case):
         return {"data_bytes": self.data_bytes, "gbps": self.data_bytes / time_us / 1000}
 
 
+def _kernels_named_by(value: Any, seen: set[int]) -> Iterator[Function]:
+    """The kernels that a value is or holds. A function holds its variables, and those of the helpers beside it."""
+    if id(value) in seen:
+        return
+    seen.add(id(value))
+    held: list[Any] = []
+    if isinstance(value, Function):
+        yield value
+    elif isinstance(value, Kernels):
+        yield from (value[name] for name in value)
+    elif isinstance(value, dict | list | tuple):
+        held = [each for each in (value.values() if isinstance(value, dict) else value) if _is_kernel(each)]
+    elif inspect.isfunction(value):
+        with suppress(ValueError):  # one of its variables has no value yet
+            variables = inspect.getclosurevars(value)
+            held = [*variables.nonlocals.values(), *variables.globals.values()]
+        held = [each for each in held if not inspect.isfunction(each) or each.__globals__ is value.__globals__]
+    for each in held:
+        yield from _kernels_named_by(each, seen)
+
+
+def _is_kernel(value: Any) -> bool:
+    return isinstance(value, Function | Kernels)
+
+
+def _chip_of_kernels(function: Callable[..., Call]) -> Chip | None:
+    """The chip that the function's kernels were compiled for, if they name one and no other."""
+    named = [kernel.chip for kernel in _kernels_named_by(inspect.unwrap(function), set()) if kernel.chip]
+    return named[0] if named and all(chip == named[0] for chip in named) else None
+
+
 def operator(
     function: Callable[..., Call] | None = None,
     *,
@@ -92,7 +125,8 @@ def operator(
     """Make an operator of a function that returns `kernel[blocks].bind(...)`. Use it as a decorator.
 
     Its ordinary parameters are the columns of a table of shapes. Its keyword-only ones are the plan, which
-    `variants=` forces. One that is called `chip` gets the device's chip.
+    `variants=` forces. One that is called `chip` gets the device's chip. If its kernels were compiled for a
+    chip, that is the one that a device or a rule gets when no other is named.
 
     Args:
         rule: a function that returns the plan as a dict. It takes, by name, whichever it needs of the shape's
@@ -105,6 +139,7 @@ def operator(
         return partial(operator, rule=rule, constants=constants, example=example, **more)
     if not isinstance(rule, Rule):
         rule = FunctionRule(function, rule, constants, example)
+        rule.default_chip = _chip_of_kernels(function)
     elif constants or example:
         raise TypeError(f"{rule.name} is a Rule, which brings its own constants and example")
     if "candidates" in more and not callable(candidates := more["candidates"]):

@@ -63,7 +63,7 @@ class Rule:
     slowing_hazards: Sequence[str] = ("idle_cores",)  # the codes of hazards that cost time and nothing else
     minor_fields: Sequence[str] = ()  # those that can be forced, and that the headline leaves out
     decision_type = Decision
-    default_chip: chips.Chip | None = None  # of a rule that has other code for each architecture
+    default_chip: chips.Chip | None = None  # of a project's rule, or of one whose kernels are for a named chip
 
     def __init__(self) -> None:
         self.built_in = type(self).__module__.startswith("mhclab.operators.")
@@ -102,9 +102,8 @@ class Rule:
         **given: Any,
     ) -> Any:
         """Decide for one shape. `force` fixes some fields, and the others follow as upstream would derive them."""
-        return self.decided(
-            self._encoded(positional, given), chips.chip(chip), self.resolve(constants), self.forced(force)
-        )
+        chosen = chips.chip(self.default_chip if chip is None else chip)
+        return self.decided(self._encoded(positional, given), chosen, self.resolve(constants), self.forced(force))
 
     def decided(self, codes: Any, chip: chips.Chip, constants: Constants, forced: Forced) -> Decision:
         """The same, from checked arguments."""
@@ -123,7 +122,8 @@ class Rule:
         """A row of fields for each row of arguments. A rejected row stays, with its reason in `status`."""
         from mhclab.rules.tables import decide_table
 
-        return decide_table(self, self.prepare(shapes), chips.chip(chip), self.resolve(constants), self.forced(force))
+        chosen = chips.chip(self.default_chip if chip is None else chip)
+        return decide_table(self, self.prepare(shapes), chosen, self.resolve(constants), self.forced(force))
 
     def prepare(self, shapes: Any) -> "Prepared":
         """Check and encode shapes once, for many calls of `table`."""

@@ -83,6 +83,33 @@ def test_an_operator_gets_the_build_for_each_chip():
         assert mhclab.sweep(facts, {"n": [1]}, device=device).status.tolist() == ["ok"]
 
 
+def test_an_operator_runs_on_the_chip_that_its_kernels_name():
+    by_kind = {"facts": mhclab.compile_kernel(FACTS, chip="950PR").facts}
+
+    def launch():
+        return by_kind["facts"][1].bind(Output(4, "int64", lambda: np.array(OF_950), fill=0))
+
+    @operator
+    def facts(n, *, unused=1):
+        return launch()
+
+    for device, name in (
+        ("sim", "Ascend950PR_9579"),
+        ("cpu", "Ascend950PR_9579"),
+        ("sim:950PR_9589", "Ascend950PR_9589"),
+    ):
+        assert mhclab.sweep(facts, {"n": [1]}, device=device)[["status", "chip"]].values.tolist() == [["ok", name]]
+    assert mhclab.profile(facts, {"n": 1}).device == "sim:Ascend950PR_9579"
+    assert "sim:Ascend950PR_9579" in str(mhclab.tune(facts, {"n": 1}, measurements=1))
+    assert facts.rule(n=1).chip.name == "Ascend950PR_9579"
+
+
+def test_a_simulated_call_shows_the_caveat_of_its_timing():
+    facts, y = mhclab.compile_kernel(FACTS, chip="950PR").facts[1], np.zeros(4, np.int64)
+    assert "thin evidence" in repr(facts(y, device="sim"))
+    assert facts(y, device="cpu").caveat == ""
+
+
 def kernel_with(statement, before=""):
     return (
         f'#include "kernel_operator.h"\nusing namespace AscendC;\n{before}\n'
