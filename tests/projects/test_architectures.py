@@ -104,3 +104,14 @@ def test_patches_to_a_shared_tiling_give_each_chip_its_own_value(tmp_path):
     assert once.for_chip("950PR").constants[f"{least}_ON_950"].value == 1024
     twice = patched(once, {least: 4096}, tmp_path / "2" / "row_norm")
     assert blocks(twice) == [[2, 4], [1, 16]]
+
+
+def test_a_guard_that_would_not_compile_is_not_written(tmp_path):
+    folder = shutil.copytree(paths.EXAMPLES / "row_norm", tmp_path / "row_norm")
+    tiling = folder / "op_host" / "row_norm_tiling.cpp"
+    tiling.write_text(
+        tiling.read_text().replace("(TILE_ELEMENTS,", "(std::integral_constant<long, TILE_ELEMENTS>()(),")
+    )
+    with pytest.warns(UserWarning, match="TILE_ELEMENTS also changes the code for Ascend 950"):
+        ((_, new),) = mhclab.load_operator(folder, root=folder).rewritten({"TILE_ELEMENTS": 512}).values()
+    assert "TILE_ELEMENTS = 512;" in new

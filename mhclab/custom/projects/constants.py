@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
@@ -120,10 +120,13 @@ class Sites:
                 edits.setdefault(literal.path, []).append((literal.start, literal.end, f"{changes[name]}{suffix}"))
         return {path: sorted(each) for path, each in edits.items()}
 
-    def shared(self, names: Iterable[str]) -> dict[str, bool]:
-        """Those that another architecture reads too, and whether a patch can keep its value there."""
-        found = (name for name in names if name != small_inputs.NAME and self.sharing.is_shared(name))
-        return {name: name not in self.literals and self.sharing.can_guard(name) for name in found}
+    def shared(self, changes: Mapping[str, Any]) -> dict[str, bool]:
+        """Those that another architecture reads too, and whether a patch can keep its value there.
+
+        A value of None is one that is not known yet. With any other, the patched host code is also compiled.
+        """
+        found = (name for name in changes if name != small_inputs.NAME and self.sharing.is_shared(name))
+        return {name: name not in self.literals and self.sharing.can_guard(name, changes[name]) for name in found}
 
     def patch(self, changes: Mapping[str, Any]) -> dict[Path, list[cxx.Edit]]:
         """Edits that do the same on this architecture as `edits`, and as little as can be on another."""

@@ -160,7 +160,9 @@ def _under_other_constants(decision: Decision) -> Iterator[Force]:
 
 def _shared(rule: ProjectRule) -> dict[str, str]:
     reason = f"the code for {rule.sites.sharing.others} reads it too, and a patch cannot part them. `vary` can name it"
-    return {name: reason for name, can_guard in rule.sites.shared(rule.minor_fields).items() if not can_guard}
+    return {
+        name: reason for name, can_guard in rule.sites.shared(dict.fromkeys(rule.minor_fields)).items() if not can_guard
+    }
 
 
 def _operator(rule: ProjectRule) -> ProjectOperator:

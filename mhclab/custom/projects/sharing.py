@@ -1,12 +1,14 @@
 """Constants that the builds for two architectures share, and the edits that set one for a single architecture."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from mhclab import cxx
+from mhclab.custom.diagnostics import CompileError
 from mhclab.custom.projects import small_inputs
 from mhclab.custom.projects.checkout import SOURCE_SUFFIXES, Checkout, code_files
 from mhclab.custom.projects.files import Files
@@ -50,7 +52,7 @@ class Sharing:
         is_parted = any(own.endswith(each.suffix) or own + each.suffix in self.project.uses for each in TARGETS)
         return not is_parted and any(each.path in self.files for each in self.project.constants.where(name))
 
-    def can_guard(self, name: str) -> bool:
+    def can_guard(self, name: str, value: Any) -> bool:
         definitions = self.project.constants.where(name)
         paths = {each.path for each in definitions}
         if paths.isdisjoint(self._host):
@@ -59,7 +61,18 @@ class Sharing:
             paths.isdisjoint(self._kernel)
             and all(map(self._line_around, definitions))
             and bool(small_inputs.uses_with_context(self.project, name))
+            and (value is None or self._compiles(name, value))
         )
+
+    def _compiles(self, name: str, value: Any) -> bool:
+        """A use may need its value at compile time, as a template argument does."""
+        edits = defaultdict(list)
+        for path, edit in self.guarded_edits(name, value, 0):
+            edits[path].append(edit)
+        try:
+            return bool(self.project.host_program(edits))
+        except CompileError:
+            return False
 
     def guarded_edits(self, name: str, value: Any, from_elements: int) -> Iterator[Edit]:
         """Kernel code chooses the value as it is compiled. Host code gets a second constant, and asks for the chip."""
