@@ -283,3 +283,17 @@ def test_a_tiling_uses_the_larger_l0c_and_refuses_types_that_the_chip_lacks():
         matmul_tiling(64, 64, 64, "int4", chip="950PR")
     with pytest.raises(ValueError, match="Atlas A2 has no matmul of float8_e5m2"):
         matmul_tiling(64, 64, 64, "float8_e5m2")
+
+
+def test_a_fixpipe_into_a_tensor_without_a_buffer_warns_and_stays_inside_ub():
+    body = """using namespace AscendC;
+constexpr FixpipeConfig kToUb{CO2Layout::ROW_MAJOR, true};
+__global__ __mix__(1, 2) void unset(int stride) {
+    LocalTensor<float> nowhere, sums(TPosition::CO1, 0, 256);
+    if ASCEND_IS_AIC { Fixpipe<float, float, kToUb>(nowhere, sums, FixpipeParamsC310<>(16, 16, 16, stride)); }
+}"""
+    unset = mhclab.compile_kernel(body, chip="950PR").unset
+    with pytest.warns(mhclab.KernelWarning, match="never given a buffer"):
+        unset[1](16)
+        with pytest.raises(KernelError, match="buffer overflow"):
+            unset[1](8192)

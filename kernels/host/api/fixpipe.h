@@ -64,11 +64,15 @@ FixpipeCopy fixpipe_copy(const Call& call, const AscendC::FixpipeParams<Sum>& p)
 }
 
 template <class T, class Sum, const AscendC::FixpipeConfig& config, class Place, class Params>
-void fixpipe_call(const Call& call, const Place& target, const Local& source, const Local& scales, const Params& p) {
+void fixpipe_call(const Call& call, Place target, const Local& source, const Local& scales, const Params& p) {
     FixpipeCopy copy = fixpipe_copy<T, Sum, config.format>(call, p);
     copy.scales = scales;
     if constexpr (one_of<Place, Local>) {
         MHCLAB_REQUIRE(T, kCompiledFor.l0c_to_ub || !config.isToUB, "path from L0C to UB");
+        if (config.isToUB && identity().cube && target.memory == Memory::None) {  // as in CATLASS
+            warn(call, "the target was never given a buffer, so it is taken to start at address 0 of UB");
+            target.memory = Memory::UB, target.end = memory_bytes(Memory::UB);
+        }
         if (kCompiledFor.l0c_to_ub && identity().cube && config.isToUB != (target.memory == Memory::UB)) {
             fail(call, "the target is %s UB, so the FixpipeConfig needs isToUB = %s", config.isToUB ? "not in" : "in",
                  config.isToUB ? "false" : "true");

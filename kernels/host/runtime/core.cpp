@@ -40,6 +40,10 @@ std::string Core::describe(const Call& call, const std::string& what) const {
 // A kernel's destructors may make further calls while a failure unwinds it, and those must not hide the first.
 static thread_local std::string first_failure;
 
+void require_no_failure() {
+    if (!first_failure.empty()) throw KernelError(first_failure);
+}
+
 #define MHCLAB_FORMAT_INTO(text)                       \
     char text[1024];                                   \
     va_list values;                                    \

@@ -248,6 +248,8 @@ void store(Core&, const Call&, const GlobalSpan&, int64_t offset, const uint8_t*
            bool whole_blocks = false);
 
 // What a block must not leave behind. These live with the queues and the flags.
+// A destructor that runs after a failure must not wait for other cores.
+void require_no_failure();
 void require_no_held_tensors(const Core&);
 void require_no_set_flags(const Core&);
 

@@ -117,6 +117,7 @@ Signal CoreFiber::receive(const Call& call, int flag) {
         const auto now = checker ? std::optional(checker->tick()) : std::nullopt;
         if (const std::optional<Signal> signal = worker->shared.cross_core_flags.take(identity, flag, now))
             return *signal;
+        require_no_failure();
         worker->wake();
         condition = nullptr;
         awaited_flag = flag;
@@ -127,6 +128,7 @@ Signal CoreFiber::receive(const Call& call, int flag) {
 
 void CoreFiber::wait_until(const Call& call, const char* what, const std::function<bool()>& ready) {
     for (; !ready(); switch_to(worker->home)) {
+        require_no_failure();
         condition = &ready;
         awaited = what;
         waiting_at = call;
