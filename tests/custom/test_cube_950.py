@@ -297,3 +297,14 @@ __global__ __mix__(1, 2) void unset(int stride) {
         unset[1](16)
         with pytest.raises(KernelError, match="buffer overflow"):
             unset[1](8192)
+
+
+def test_a_core_ignores_the_flags_of_pipes_that_it_lacks():
+    body = """using namespace AscendC;
+__global__ __mix__(1, 2) void both() {
+    if ASCEND_IS_AIV { SetFlag<HardEvent::V_MTE2>(0); }
+    WaitFlag<HardEvent::V_MTE2>(0);
+    SetFlag<HardEvent::M_MTE1>(0);
+    if ASCEND_IS_AIC { WaitFlag<HardEvent::M_MTE1>(0); }
+}"""
+    mhclab.compile_kernel(body, chip="950PR").both[1]()

@@ -22,6 +22,12 @@ void warn_if_reserved(const Core& core, const Call& call, int event, int id) {
         warn(call, "event id %d is reserved: the vendor documents only 0 to %d for kernels", id, unreserved - 1);
 }
 
+// The vendor's SetFlag and WaitFlag do nothing for the pipes of the other kind of core.
+bool is_for_other_core(const Core& core, Pipe from, Pipe to) {
+    const auto uses = [&](Pipe pipe) { return from == pipe || to == pipe; };
+    return core.job->shares_memories() && (core.identity.cube ? uses(Pipe::V) : uses(Pipe::M) || uses(Pipe::MTE1));
+}
+
 }  // namespace
 
 int free_event(const Call& call, Pipe from, Pipe to, bool take) {
@@ -41,6 +47,7 @@ void release_event(const Call& call, Pipe from, Pipe to, int id) {
 
 void set_flag(const Call& call, Pipe from, Pipe to, int id) {
     Core& core = Core::begin(CallKind::Flag);
+    if (is_for_other_core(core, from, to)) return;
     const int event = event_of(from, to), bit = bit_of(core, call, id);
     warn_if_reserved(core, call, event, id);
     Flag& flag = core.flags[event][id];
@@ -72,6 +79,7 @@ bool take_flag(Core& core, int event, int id, Signal& signal) {
 
 void wait_flag(const Call& call, Pipe from, Pipe to, int id) {
     Core& core = Core::begin(CallKind::Flag);
+    if (is_for_other_core(core, from, to)) return;
     require_range(call, "the event id", id, 0, core.architecture().event_ids - 1);
     Signal signal;
     if (!take_flag(core, event_of(from, to), id, signal))
