@@ -96,3 +96,7 @@ MHCLAB_DUMP(asc_dump_ubuf)
 MHCLAB_DUMP(asc_dump_l1buf)
 MHCLAB_DUMP(asc_dump_cbuf)
 #undef MHCLAB_DUMP
+
+// Printing is always on.
+#define ENABLE_PRINTF()
+#define ENABLE_PRINTF_DUMP_SIZE()

@@ -13,7 +13,7 @@ from mhclab import paths
 from mhclab.custom import headers
 from mhclab.custom.diagnostics import CompileError
 from mhclab.custom.program import Options, Program
-from mhclab.custom.projects import templates
+from mhclab.custom.projects import files, templates
 from mhclab.custom.projects.combinations import Combination
 from mhclab.custom.projects.definition import CANN_NAMES
 from mhclab.custom.projects.files import Edits
@@ -39,7 +39,7 @@ def entry_file(project: Project, structs: Structs, edits: Edits) -> Path:
     source = project.kernel_source
     if source is None:
         raise CompileError(f"{project.folder / 'op_kernel'} has no source file for {project.definition.type}")
-    folder = paths.cache("kernel-copies") / project.files.digest(source, edits)
+    folder = paths.cache("kernel-copies") / builds.digest(project.files.digest(source, edits), Path(files.__file__))
     if not folder.exists():
         with tempfile.TemporaryDirectory(dir=folder.parent) as partial:
             (copies := Path(partial, "copies")).mkdir()
