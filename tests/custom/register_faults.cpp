@@ -154,6 +154,17 @@ FUNCTION(runs_on, N, N) {
     for (int i = 0; i < 5; ++i) StoreAlign<float, kUpdate>(out, a, N, all);  // runs_on
 }
 
+KERNEL(loads_run_on) {
+    Tiles t(x, y);
+    for (int i = 0; i < 5; ++i) copy_register(i < 4 ? t.out + i * N : t.spare(), t.in);
+    __VEC_SCOPE__ {
+        REGISTERS;
+        for (int i = 0; i < 5; ++i) LoadAlign(a, t.out + i * N);  // loads_run_on
+        StoreAlign(t.out, a, all);
+    }
+    t.finish(N);
+}
+
 KERNEL(past_fixed_tensors) {
     Tiles t(x, y);
     LocalTensor<float> first(TPosition::VECCALC, 8192, 8), last(TPosition::VECCALC, 8192 + 32, 8);
@@ -303,6 +314,14 @@ KERNEL(copy_before_the_load) {
     AscendC::DataCopy(t.input, t.x, N);  // copy_before_the_load
 }
 
+KERNEL(freed_too_soon) {
+    Tiles t(x, y);
+    t.inputs.FreeTensor(t.input);
+    copy_register(t.out, t.in);
+    t.inputs.AllocTensor<float>();
+    AscendC::DataCopy(t.inputs.AllocTensor<float>(), t.x, N);  // freed_too_soon
+}
+
 KERNEL(store_before_the_copy) {
     Tiles t(x, y);
     AscendC::DataCopy(t.scratch.Get<float>(), t.x, N);
@@ -321,6 +340,23 @@ FUNCTION(load_after_store, N, N) {
     LocalMemBar<MemType::VEC_LOAD, MemType::VEC_STORE>();
     LoadAlign(b, t.spare());  // load_after_store
     StoreAlign(out, b, all);
+}
+
+// Their registers are two variables, even if they have one place on the stack.
+__simd_callee__ inline void first_helper(float* out, float* in, MaskReg& all) {
+    RegTensor<float> own;
+    LoadAlign(own, in);
+    StoreAlign(out, own, all);
+}
+__simd_callee__ inline void second_helper(float* out, float* in, MaskReg& all) {
+    RegTensor<float> own;
+    LoadAlign(own, in);  // load_after_a_helpers_store
+    StoreAlign(out, own, all);
+}
+
+FUNCTION(load_after_a_helpers_store, N, N) {
+    first_helper(t.spare(), in, all);
+    second_helper(out, t.spare(), all);
 }
 
 FUNCTION(long_after_a_store, N, N) {

@@ -22,8 +22,12 @@ FAULTS = {
     "past_ub": "buffer overflow: address 254175 is outside UB",
     "store_past_the_buffer": "buffer overflow: 256 bytes from UB address 2848 run 32 past the end",
     "one_turn_too_many": "buffer overflow: 256 bytes from UB address 3072 run 256 past the end",
-    "load_past_the_buffer": "buffer overflow: UB address 1024 is past the end .* reaches byte 224 of argument y",
-    "gather_past_the_buffer": "buffer overflow: UB address 1024 is past the end .* reaches byte 0 of argument y",
+    "runs_on": "buffer overflow: 256 bytes from UB address 3072 run 256 past the end",
+    "loads_run_on": "buffer overflow: UB address 3072 is outside the buffer .* reaches byte 0 of argument y",
+    "freed_too_soon": "on pipe MTE2 it writes UB address 0, which LoadAlign .*::V_MTE2",
+    "load_after_a_helpers_store": "missing LocalMemBar: it may load UB address 3072 before StoreAlign",
+    "load_past_the_buffer": "buffer overflow: UB address 1024 is outside .* reaches byte 224 of argument y",
+    "gather_past_the_buffer": "buffer overflow: UB address 1024 is outside .* reaches byte 0 of argument y",
     "scatter_past_the_buffer": "buffer overflow: 4 bytes from UB address 3076 run 8 past the end",
     "tail_is_stored": "uninitialised read: UB address 200 .* reaches byte 200 of argument y through DataCopyPad",
     "tail_is_summed": "uninitialised read: UB address 200 .* reaches byte 0 of argument y",
@@ -76,9 +80,10 @@ def test_a_loop_that_never_ends_is_stopped(built):
         built.endless[1](*arrays(), check=False)
 
 
-def test_stores_that_run_on_into_another_pointers_buffer_give_a_warning(built):
+def test_stores_that_run_on_into_the_next_buffer_are_a_warning_in_an_operator_project(built):
+    call = built.runs_on[1].bind(*arrays())
     with pytest.warns(mhclab.KernelWarning, match=f":{LINES['runs_on']}: .*into the next one at UB address 3072"):
-        built.runs_on[1](*arrays())
+        replace(call, kernel=replace(call.kernel, of_project=True)).run()
 
 
 def test_a_store_past_a_fixed_tensor_is_a_warning_if_no_other_follows(built):

@@ -50,7 +50,7 @@ struct RegTensor {
     static constexpr RegTrait trait = regTrait;
     static constexpr int REG_NUM = regTrait.REG_NUM;
 
-    RegTensor() {}
+    RegTensor(MHCLAB_SITE) { reg[0].declared.line = site.line; }
     operator RegType&() { return reg[0]; }
 
     RegType reg[REG_NUM];

@@ -14,11 +14,29 @@ struct Provenance {
     uint32_t newest_load = 0;  // of the loads that it was computed from
 };
 
+// Tells apart the variables that take turns at one place of the stack. Assigning a register leaves it as it is.
+struct DeclaredAt {
+    DeclaredAt() = default;
+    DeclaredAt(const DeclaredAt&) = default;
+    DeclaredAt& operator=(const DeclaredAt&) { return *this; }
+    int line = 0;
+};
+
+// Which variable an access goes through.
+struct Variable {
+    const void* address = nullptr;
+    int line = 0;
+    bool operator==(const Variable& other) const { return address == other.address && line == other.line; }
+};
+
 struct alignas(32) Register {
     Register() {}  // the runtime fills one that is read before it is written
     uint8_t bytes[kRegisterBytes];
     uint8_t tags[kRegisterBytes];  // under the checks only: one for each byte, and 0 if that is defined
     Provenance from;
+    DeclaredAt declared;
+
+    Variable variable() const { return {this, declared.line}; }
 };
 
 // A mask: one bit for each byte of a register. An element obeys the bit of its lowest byte.
@@ -46,7 +64,8 @@ struct UnalignedBlock {
     uint8_t bytes[kBlockBytes], tags[kBlockBytes];
     int32_t address = -1;  // in UB: of the block that was read, or of the first byte that is held back
     int32_t held_bytes = 0;
-    const void *pointer = nullptr, *through = nullptr;  // of the last store: its target, and its register
+    const void* pointer = nullptr;  // the target of the last store
+    Variable through;  // and its source
     Provenance from;
 };
 

@@ -188,8 +188,11 @@ const Mark* Checker::unfinished_write(int64_t ub_address) const {
     return ended(write, writer, Pipe::V) ? nullptr : &write;
 }
 
-void Checker::note_register_load(uint16_t call, int64_t ub_address) {
-    cells[int(Memory::UB)][ub_address / kBlockBytes].reads[0] = {++ticks[int(Pipe::V)], call, Pipe::V, Access::Read};
+void Checker::note_register_load(uint16_t call, int64_t ub_address, int slot) {
+    Cell& cell = cells[int(Memory::UB)][ub_address / kBlockBytes];
+    if (cell.overflow_of >= 0 && slot >= 0 && slot != cell.overflow_of)
+        report_overwritten(history.call(call), cell.write, Memory::UB, ub_address);
+    cell.reads[0] = {++ticks[int(Pipe::V)], call, Pipe::V, Access::Read};
     ++history.accesses;
 }
 

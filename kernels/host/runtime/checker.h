@@ -51,7 +51,7 @@ class Checker {
     RegisterChecker& follow_pointers();
     // For the loads of vector functions, which may not need all that they read.
     const Mark* unfinished_write(int64_t ub_address) const;
-    void note_register_load(uint16_t call, int64_t ub_address);
+    void note_register_load(uint16_t call, int64_t ub_address, int slot);
     void warn_of(const History::Origin&) const;
     [[noreturn]] void report(const History::Origin&) const;
 

@@ -49,7 +49,7 @@ void load_register(const Call& call, Register& first, Register* second, const vo
     RegisterUnit& unit =
         RegisterUnit::issue(call, {"LoadAlign", type, Type::Other, distribution.name}, {}, {}, {&first, second});
     const int bytes = memory_bytes(distribution);
-    RegisterTransfer transfer(unit, call, Kind::Load, source, alignment_for(bytes), &first);
+    RegisterTransfer transfer(unit, call, Kind::Load, source, alignment_for(bytes), first.variable());
     Tag tags[2 * kRegisterBytes];
     const auto spread = simd::routines().register_moves->spread;
     spread(distribution, first.bytes, second ? second->bytes : nullptr, transfer.read(0, bytes, tags));
@@ -67,7 +67,7 @@ void store_register(const Call& call, void* target, Register& first, Register* s
     const bool is_pair = second && kind == Distribution::Normal;
     const uint8_t lane_bytes = distribution.item_bytes >> is_pair;
     const int bytes = memory_bytes(distribution) << is_pair;
-    RegisterTransfer transfer(unit, call, Kind::Store, target, alignment_for(bytes), &first);
+    RegisterTransfer transfer(unit, call, Kind::Store, target, alignment_for(bytes), first.variable());
 
     const uint8_t* data = first.bytes;
     const Tag* tags = first.tags;
@@ -97,7 +97,7 @@ void load_blocks(const Call& call, const RegisterOperand& operand, const void* s
     Register& target = *operand.first;
     RegisterUnit& unit =
         RegisterUnit::issue(call, {"LoadAlign", operand.type, Type::Other, "DATA_BLOCK_COPY"}, {}, {&mask}, {&target});
-    RegisterTransfer transfer(unit, call, Kind::Load, source, kBlockBytes, &target);
+    RegisterTransfer transfer(unit, call, Kind::Load, source, kBlockBytes, target.variable());
     if (unit.timed) unit.work.back().block_stride = block_stride;
     for (int at = 0; at < kRegisterBytes; at += kBlockBytes) {
         const auto lanes = [&](const uint64_t* bits) {
@@ -121,7 +121,7 @@ void store_blocks(const Call& call, void* target, const RegisterOperand& operand
     Register& source = *operand.first;
     RegisterUnit& unit =
         RegisterUnit::issue(call, {"StoreAlign", operand.type, Type::Other, "DATA_BLOCK_COPY"}, {&source}, {&mask}, {});
-    RegisterTransfer transfer(unit, call, Kind::Store, target, kBlockBytes, &source);
+    RegisterTransfer transfer(unit, call, Kind::Store, target, kBlockBytes, source.variable());
     if (unit.timed) unit.work.back().block_stride = block_stride;
     const auto place = [&](int at) { return at / kBlockBytes * kBlockBytes * block_stride + at % kBlockBytes; };
     each_run(mask.bits, operand.item_bytes, [&](int start, int end) {

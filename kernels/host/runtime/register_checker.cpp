@@ -36,7 +36,7 @@ void RegisterChecker::barrier(const MemoryBarrier& barrier) {
     if (barrier.store_to_load || barrier.store_to_store) after_stores = now;
 }
 
-uint16_t RegisterChecker::find_stream(const Call& call, const void* through) {
+uint16_t RegisterChecker::find_stream(const Call& call, Variable through) {
     const auto matches = [&](const Stream& each) {
         return each.through == through && each.call.site.line == call.site.line &&
                each.call.site.file == call.site.file && each.call.name == call.name;
@@ -47,7 +47,7 @@ uint16_t RegisterChecker::find_stream(const Call& call, const void* through) {
     return found;
 }
 
-void RegisterChecker::start(const Call& call, int64_t address, bool from_tensor, const void* through) {
+void RegisterChecker::start(const Call& call, int64_t address, bool from_tensor, Variable through) {
     const RegisterUnit& unit = *core.registers;
     now = before_function + unit.instructions;
     stream = find_stream(call, through);
@@ -55,14 +55,17 @@ void RegisterChecker::start(const Call& call, int64_t address, bool from_tensor,
     tags_by_cause = {};
     first_is_needed = true, may_be_unused = false;
 
+    // A loop that keeps its step keeps its buffer.
     // A helper may be given one buffer after another, so only the function's own lines count.
     Stream& past = streams[stream];
     const Site& function = unit.function.site;
-    const int64_t step = past.buffer_end ? address - past.address : 0;
-    runs_on = step > 0 && step == past.step && address >= past.buffer_end && buffer.end != past.buffer_end &&
+    const int64_t step = past.buffer.end ? address - past.address : 0;
+    runs_on = step > 0 && step == past.step && address >= past.buffer.end && buffer.end != past.buffer.end &&
               call.site.line >= function.line && !std::strcmp(call.site.file, function.file);
-    past.step = buffer.end == past.buffer_end ? step : 0;
-    past.address = address, past.buffer_end = buffer.end;
+    if (runs_on && !core.job->of_project) buffer = past.buffer, runs_on = false;
+    past.step = buffer.end == past.buffer.end ? step : 0;
+    past.address = address, past.buffer = buffer;
+    if (!past.first_buffer_end) past.first_buffer_end = buffer.end;
 }
 
 History::Origin RegisterChecker::origin(Cause cause, int64_t address, const Mark& other) const {
@@ -89,7 +92,7 @@ void RegisterChecker::load(int64_t address, int64_t bytes, Tag* tags) {
         std::replace(fresh, tags + inside, kNeverWritten, tag_for(Cause::NeverWritten, address + (fresh - tags)));
 
     // The last turn of an unrolled loop may load from the next buffer, which another pipe is using.
-    const bool is_held = !is_queue_buffer(buffer) || core.tpipe.slots[buffer.slot].holder == PipeState::Holder::Kernel;
+    const bool is_own = buffer.end == streams[stream].first_buffer_end || !is_queue_buffer(buffer) || core.tpipe.slots[buffer.slot].holder == PipeState::Holder::Kernel;
     each_block(address, end, [&](int64_t start, int64_t next) {
         const Block& block = first[start / kBlockBytes];
         Tag* const of_block = tags + (start - address);
@@ -97,7 +100,7 @@ void RegisterChecker::load(int64_t address, int64_t bytes, Tag* tags) {
         if (const Mark* write = checker.unfinished_write(start))
             std::memset(of_block, tag_for(Cause::OtherPipe, start, *write), next - start);
     });
-    if (is_held && !may_be_unused && address < buffer.end) checker.note_register_load(streams[stream].number, address);
+    if (is_own && !may_be_unused && address < buffer.end) checker.note_register_load(streams[stream].number, address, buffer.slot);
     if (!std::exchange(first_is_needed, false)) return;
     Block& block = first[address / kBlockBytes];
     block.load = now, block.loader = stream, block.first_loaded_byte = bits_in_block(address, address + 1);

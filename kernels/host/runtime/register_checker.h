@@ -31,7 +31,7 @@ class RegisterChecker {
     void barrier(const MemoryBarrier&);
 
     // Starts a load or a store, to which the calls below belong. `from_tensor` is false if the pointer is a number.
-    void start(const Call&, int64_t address, bool from_tensor, const void* through);
+    void start(const Call&, int64_t address, bool from_tensor, Variable through);
     // What it loads from here on may be of no use at all.
     void reads_ahead() { first_is_needed = false, may_be_unused = true; }
     void load(int64_t address, int64_t bytes, Tag* tags);
@@ -43,10 +43,11 @@ class RegisterChecker {
     // The accesses of one call in the source through one register, within a function.
     struct Stream {
         Call call;
-        const void* through;
+        Variable through;
         uint16_t number;  // of the call
         int64_t address = 0, step = 0;
-        int32_t buffer_end = 0;
+        Local buffer{};  // of its last access
+        int32_t first_buffer_end = 0;
     };
 
     // Of one block of UB. Instructions are numbered through all the core's functions.
@@ -64,7 +65,7 @@ class RegisterChecker {
 
     Block* blocks_to(int64_t end);
     void write_pattern(int64_t start, int64_t end);
-    uint16_t find_stream(const Call&, const void* through);
+    uint16_t find_stream(const Call&, Variable through);
     Local buffer_at(int64_t address);
     bool is_queue_buffer(const Local&) const;
     void require_in_buffer(int64_t address, int64_t bytes);

@@ -68,7 +68,7 @@ void gather(const Call& call, const RegisterOperand& target, const void* base, i
             const RegisterOperand& index, Predicate& mask) {
     RegisterUnit& unit =
         RegisterUnit::issue(call, {"Gather", target.type}, {index.first}, {&mask}, {target.first, target.second});
-    RegisterTransfer transfer(unit, call, Kind::Load, base, std::min(source_bytes, 4), target.first);
+    RegisterTransfer transfer(unit, call, Kind::Load, base, std::min(source_bytes, 4), target.first->variable());
     warn_of_unaligned_base(call, transfer);
     const int lane_bytes = target.item_bytes >> bool(target.second);
     describe_banks(unit, index, source_bytes, mask, kRegisterBytes / lane_bytes, lane_bytes);
@@ -88,7 +88,7 @@ void gather(const Call& call, const RegisterOperand& target, const void* base, i
 void gather_blocks(const Call& call, const RegisterOperand& target, const void* base, Register& offsets,
                    Predicate& mask) {
     RegisterUnit& unit = RegisterUnit::issue(call, {"GatherB", target.type}, {&offsets}, {&mask}, {target.first});
-    RegisterTransfer transfer(unit, call, Kind::Load, base, kBlockBytes, target.first);
+    RegisterTransfer transfer(unit, call, Kind::Load, base, kBlockBytes, target.first->variable());
     const RegisterOperand index{&offsets, nullptr, Type::U32, 4};
     describe_banks(unit, index, 1, mask, kRegisterBlocks, index.item_bytes);
     JoinedElements gathered;
@@ -112,7 +112,7 @@ void scatter(const Call& call, void* base, const RegisterOperand& source, const 
     RegisterUnit& unit =
         RegisterUnit::issue(call, {"Scatter", source.type}, {source.first, source.second, index.first}, {&mask}, {});
     const int bytes = source.item_bytes;
-    RegisterTransfer transfer(unit, call, Kind::Store, base, std::min(bytes, 4), source.first);
+    RegisterTransfer transfer(unit, call, Kind::Store, base, std::min(bytes, 4), source.first->variable());
     warn_of_unaligned_base(call, transfer);
     const JoinedElements stored(source, unit.checked);
     const int pitch = std::max(bytes, 2), lane_bytes = pitch >> bool(source.second);  // of bytes, every other one

@@ -161,7 +161,7 @@ void mask_from_vector_mask(const Call& call, Predicate& target, int item_bytes) 
 void load_mask(const Call& call, Predicate& target, const void* source, int memory_bytes) {
     RegisterUnit& unit = issue(call, "LoadAlign", {}, {&target});
     RegisterTransfer transfer(unit, call, RegisterTransfer::Kind::Load, source,
-                              std::min<int>(memory_bytes, kBlockBytes), &target);
+                              std::min<int>(memory_bytes, kBlockBytes), {&target});
     Tag tags[2 * kBlockBytes];
     const uint8_t* const data = transfer.read(0, memory_bytes, tags);
     SourceBits(data, unit.checked ? tags : nullptr, memory_bytes).arrange(target, [=](int bit) {
@@ -180,7 +180,7 @@ void mask_to_bytes(const Predicate& mask, int step, uint8_t* bytes, Tag* tags) {
 
 void store_mask(const Call& call, void* target, Predicate& mask, int memory_bytes) {
     RegisterUnit& unit = issue(call, "StoreAlign", {&mask}, {});
-    RegisterTransfer transfer(unit, call, RegisterTransfer::Kind::Store, target, memory_bytes, &mask);
+    RegisterTransfer transfer(unit, call, RegisterTransfer::Kind::Store, target, memory_bytes, {&mask});
     uint8_t data[kBlockBytes];
     Tag tags[kBlockBytes];
     mask_to_bytes(mask, kBlockBytes / memory_bytes, data, unit.checked ? tags : nullptr);

@@ -20,7 +20,7 @@ std::string Checker::described(const History::Origin& origin, const std::string&
         case Cause::EmptyRegister:
             return std::string("uninitialised read: one of its ") + origin.memory + " was never written" + read;
         case Cause::PastEnd:
-            return "buffer overflow: " + place + " is past the end of the buffer that the pointer came from" + read;
+            return "buffer overflow: " + place + " is outside the buffer that the pointer came from" + read;
         case Cause::OtherPipe:
             return "missing synchronisation: on pipe V it reads " + place + ", which " + other + " writes on pipe " +
                    pipe + " and may not have finished" + read + ". " +

@@ -15,7 +15,7 @@ class RegisterTransfer {
 
     // Follows `RegisterUnit::issue`. The chip keeps accesses through one register in order, and `through` is that one.
     RegisterTransfer(RegisterUnit& unit, const Call& call, Kind kind, const void* pointer, int alignment,
-                     const void* through)
+                     Variable through)
         : address(address_of(unit, call, pointer)), pointer(pointer), through(through), unit(unit), call(call) {
         if (address & (alignment - 1))
             fail(call, "misaligned: UB address %ld is not a multiple of %d bytes", address, alignment);
@@ -58,7 +58,8 @@ class RegisterTransfer {
     [[noreturn]] static void report_outside(const Call&, int64_t address);
 
     const int64_t address;
-    const void *const pointer, *const through;
+    const void* const pointer;
+    const Variable through;
 
   private:
     // The last turn of an unrolled loop may point past the end, with its mask off.
