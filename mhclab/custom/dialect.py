@@ -1,7 +1,7 @@
 """The edits that turn the vendor's dialect of C++ into what a host compiler takes. Every line keeps its number."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 
 from mhclab.cxx import closing, number_type, spelled, split
@@ -23,7 +23,6 @@ _WATCHED = {
     "printf",
     "default",
     "int32_t",
-    "__simd_vf__",
     "__ssbuf__",
     "<",
     '"C"',
@@ -60,8 +59,6 @@ def edits(tokens: Sequence[str], core: str | None, assertions: bool) -> Iterator
             )  # so that a kernel may be called `index` or `div`, as the C library's functions are
         elif token == "__ssbuf__":
             yield from _cast_to_ssbuffer(tokens, at)
-        elif token == "__simd_vf__" and (body := _body_after(tokens, at)):
-            yield body, body + 1, "{ MHCLAB_VECTOR_FUNCTION"  # which marks both its ends, however it is called
         elif token == "default" and _is_only_constructor(tokens, at - 4):
             yield at - 4, at + 1, "void mhclab_no_constructor() {}"
         elif token == "int32_t" and _declares_event_ids(tokens, at):
@@ -101,6 +98,16 @@ def _cast_to_ssbuffer(tokens: Sequence[str], at: int) -> Iterator[TokenEdit]:
 def is_launch(tokens: Sequence[str], at: int) -> bool:
     """Whether the <<< of a kernel's launch starts here."""
     return tokens[at] == "<" and list(tokens[at + 1 : at + 3]) == ["<", "<"] and tokens[at - 1] != "operator"
+
+
+def vector_functions(tokens: Sequence[str], line_of: Callable[[int], int | str]) -> Iterator[TokenEdit]:
+    """Marks both ends of each vector function, however it is called, and tells the checks which lines are its own."""
+    tokens = [*tokens, ""]
+    for at, token in enumerate(tokens):
+        if token in ("__simd_vf__", "__VEC_SCOPE__") and (body := _body_after(tokens, at)):
+            start = "MHCLAB_VECTOR_FUNCTION" if token == "__simd_vf__" else ""
+            if start or body == at + 1:
+                yield body, body + 1, f"{{ {start} mhclab_function.ends_at({line_of(closing(tokens, body))});"
 
 
 def _body_after(tokens: Sequence[str], at: int) -> int | None:

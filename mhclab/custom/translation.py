@@ -93,6 +93,7 @@ class Unit:
                 yield start, at + 1, name
             yield from self._lacking_paths.edits.get(declaration, ())
             yield from dialect.edits(tokens, self.core, self._keeps_assertions)
+            yield from dialect.vector_functions(tokens, lambda at: self.view.outline.place(declaration, at)[1])
             if rewrites_specialisations and "template < >" in " ".join(tokens[3:]):
                 yield from dialect.specialisations_in_classes(tokens)
 

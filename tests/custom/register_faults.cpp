@@ -148,10 +148,35 @@ FUNCTION(one_turn_too_many, N, N) {
     for (int i = 0; i < 5; ++i) StoreAlign<float, kUpdate>(out, a, N, all);  // one_turn_too_many
 }
 
-FUNCTION(runs_on, N, N) {
-    t.spare();
-    LoadAlign(a, in);
+__simd_vf__ inline void five_turns(__ubuf__ float* out) {
+    REGISTERS;
+    Duplicate(a, 1.0f);
     for (int i = 0; i < 5; ++i) StoreAlign<float, kUpdate>(out, a, N, all);  // runs_on
+}
+
+KERNEL(runs_on) {
+    Tiles t(x, y);
+    t.spare();
+    asc_vf_call<five_turns>(t.out);
+    t.finish(N);
+}
+
+// The helper's addresses are those of a loop that runs on.
+void fill(float* buffer, float* in, RegTensor<float>& a, MaskReg& all);
+KERNEL(right_with_one_buffer_after_another) {
+    Tiles t(x, y);
+    __VEC_SCOPE__ {
+        REGISTERS;
+        fill(t.out, t.in, a, all);
+        fill(t.spare(), t.in, a, all);
+    }
+    t.finish(N);
+}
+void fill(float* buffer, float* in, RegTensor<float>& a, MaskReg& all) {
+    for (int i = 0; i < 4; ++i) {
+        LoadAlign(a, in + i * N);
+        StoreAlign(buffer + i * N, a, all);
+    }
 }
 
 KERNEL(loads_run_on) {

@@ -65,7 +65,7 @@ struct UnalignedBlock {
     int32_t address = -1;  // in UB: of the block that was read, or of the first byte that is held back
     int32_t held_bytes = 0;
     const void* pointer = nullptr;  // the target of the last store
-    Variable through;  // and its source
+    Variable through;               // and its source
     Provenance from;
 };
 
@@ -86,15 +86,19 @@ struct RegisterOperation {
 // With line 0, it takes the place of the first function or instruction inside it.
 bool begin_vector_function(const Site&);
 void end_vector_function();
+void note_own_lines(const Site& first, int last_line);
 
 class VectorFunction {
   public:
-    explicit VectorFunction(Site site = Site::here()) : skipped(!begin_vector_function(site)) {}
+    explicit VectorFunction(Site site = Site::here()) : skipped(!begin_vector_function(site)), site(site) {}
     VectorFunction(const VectorFunction&) = delete;
     ~VectorFunction() {
         if (!skipped) end_vector_function();
     }
+    void ends_at(int line) const { note_own_lines(site, line); }
+
     const bool skipped;
+    const Site site;
 };
 
 }  // namespace mhclab

@@ -58,10 +58,11 @@ void RegisterChecker::start(const Call& call, int64_t address, bool from_tensor,
     // A loop that keeps its step keeps its buffer.
     // A helper may be given one buffer after another, so only the function's own lines count.
     Stream& past = streams[stream];
-    const Site& function = unit.function.site;
+    const Site& function = unit.first_own_line;
     const int64_t step = past.buffer.end ? address - past.address : 0;
     runs_on = step > 0 && step == past.step && address >= past.buffer.end && buffer.end != past.buffer.end &&
-              call.site.line >= function.line && !std::strcmp(call.site.file, function.file);
+              call.site.line >= function.line && call.site.line <= unit.last_own_line &&
+              !std::strcmp(call.site.file, function.file);
     if (runs_on && !core.job->of_project) buffer = past.buffer, runs_on = false;
     past.step = buffer.end == past.buffer.end ? step : 0;
     past.address = address, past.buffer = buffer;
@@ -92,7 +93,8 @@ void RegisterChecker::load(int64_t address, int64_t bytes, Tag* tags) {
         std::replace(fresh, tags + inside, kNeverWritten, tag_for(Cause::NeverWritten, address + (fresh - tags)));
 
     // The last turn of an unrolled loop may load from the next buffer, which another pipe is using.
-    const bool is_own = buffer.end == streams[stream].first_buffer_end || !is_queue_buffer(buffer) || core.tpipe.slots[buffer.slot].holder == PipeState::Holder::Kernel;
+    const bool is_own = buffer.end == streams[stream].first_buffer_end || !is_queue_buffer(buffer) ||
+                        core.tpipe.slots[buffer.slot].holder == PipeState::Holder::Kernel;
     each_block(address, end, [&](int64_t start, int64_t next) {
         const Block& block = first[start / kBlockBytes];
         Tag* const of_block = tags + (start - address);
@@ -100,7 +102,8 @@ void RegisterChecker::load(int64_t address, int64_t bytes, Tag* tags) {
         if (const Mark* write = checker.unfinished_write(start))
             std::memset(of_block, tag_for(Cause::OtherPipe, start, *write), next - start);
     });
-    if (is_own && !may_be_unused && address < buffer.end) checker.note_register_load(streams[stream].number, address, buffer.slot);
+    if (is_own && !may_be_unused && address < buffer.end)
+        checker.note_register_load(streams[stream].number, address, buffer.slot);
     if (!std::exchange(first_is_needed, false)) return;
     Block& block = first[address / kBlockBytes];
     block.load = now, block.loader = stream, block.first_loaded_byte = bits_in_block(address, address + 1);

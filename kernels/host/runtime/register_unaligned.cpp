@@ -76,7 +76,8 @@ void prepare_unaligned_load(const Call& call, UnalignedBlock& ahead, const void*
 void load_unaligned(const Call& call, const RegisterOperand& target, UnalignedBlock& ahead, const void* source,
                     int64_t step) {
     RegisterUnit& unit = RegisterUnit::issue(call, {"LoadUnAlign", target.type}, {}, {}, {target.first, target.second});
-    RegisterTransfer transfer(unit, call, Kind::Load, source, std::min<int>(target.item_bytes, 4), target.first->variable());
+    RegisterTransfer transfer(unit, call, Kind::Load, source, std::min<int>(target.item_bytes, 4),
+                              target.first->variable());
     pass_through(unit, ahead);
     const int64_t bytes = bytes_of(target), within = transfer.address % kBlockBytes;
     JoinedElements loaded;
@@ -115,7 +116,8 @@ void store_unaligned(const Call& call, void* target, const RegisterOperand& sour
     RegisterUnit& unit =
         RegisterUnit::issue(call, {"StoreUnAlign", source.type}, {source.first, source.second}, {}, {});
     require_range(call, "the number of elements", bytes / source.item_bytes, 0, bytes_of(source) / source.item_bytes);
-    RegisterTransfer transfer(unit, call, Kind::Store, target, std::min<int>(source.item_bytes, 4), source.first->variable());
+    RegisterTransfer transfer(unit, call, Kind::Store, target, std::min<int>(source.item_bytes, 4),
+                              source.first->variable());
     const JoinedElements stored(source, unit.checked);
     append(unit, transfer, held, 0, stored.bytes, stored.tags, bytes);
 }
@@ -134,7 +136,8 @@ void store_squeezed(const Call& call, void* base, const RegisterOperand& source,
     RegisterUnit& unit = RegisterUnit::issue(call, {"StoreUnAlign", source.type}, {source.first}, {}, {});
     if (unit.last_squeeze_bytes < 0)
         fail(call, "without a count, it must follow a Squeeze with GatherMaskMode::STORE_REG, one for each store");
-    RegisterTransfer transfer(unit, call, Kind::Store, base, std::min<int>(source.item_bytes, 4), source.first->variable());
+    RegisterTransfer transfer(unit, call, Kind::Store, base, std::min<int>(source.item_bytes, 4),
+                              source.first->variable());
     const int64_t bytes = std::exchange(unit.last_squeeze_bytes, -1);
     append(unit, transfer, held, unit.ar_bytes, source.first->bytes, source.first->tags, bytes);
     if (advance) unit.ar_bytes += bytes;

@@ -17,12 +17,17 @@ void end_vector_function() {
     if (!--unit.depth) unit.end();
 }
 
+void note_own_lines(const Site& first, int last_line) {
+    RegisterUnit& unit = *Core::current()->registers;
+    unit.first_own_line = first, unit.last_own_line = last_line;
+}
+
 void RegisterUnit::begin(const Site& site) {
     Core::begin_flushed(CallKind::Vector);
     function = {"the vector function", site};
     checked = bool(core.checker);
     timed = bool(core.timer);
-    instructions = 0;
+    instructions = last_own_line = 0;
     work.clear();
     ub = core.start_of(Memory::UB);
     ub_bytes = core.capacity(Memory::UB);

@@ -52,6 +52,8 @@ class RegisterUnit {
     int64_t ub_bytes = 0;
     std::vector<timing::RegisterWork> work;  // if `timed`
     Call function{};
+    Site first_own_line{};  // of its body, without the functions that it calls
+    int last_own_line = 0;
 
   private:
     // About 10 ms on a chip. A 16-bit counter that never reaches its bound gets here.
