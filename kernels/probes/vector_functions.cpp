@@ -80,7 +80,10 @@ __simd_vf__ inline void Nested(__ubuf__ float* x, __ubuf__ float* z, uint16_t tu
     Floats value;
     for (uint16_t turn = 0; turn < turns; ++turn) {
         Reg::LoadAlign(value, x + turn * kLanes);
-        for (uint16_t step = 0; step < inner; ++step) Reg::StoreAlign(z + (turn * inner + step) * 8, value, all);
+        for (uint16_t step = 0; step < inner; ++step) {
+            Reg::Adds(value, value, 1.0f, all);
+            Reg::StoreAlign(z + (turn * inner + step) * 8, value, all);
+        }
     }
 }
 

@@ -50,6 +50,7 @@ void CoreTimer::start_block(const Block& next) {
     if (!totals) ++(totals = block.on_cube ? &model.on_cubes : &model.on_vectors)->cores;
     mhclab_scalar_work = {};
     model.launch_ns = !block.has_cube ? p.vector_launch_ns : block.has_vectors ? p.mixed_launch_ns : p.cube_launch_ns;
+    if (model.cold && p.on_950) model.launch_ns += p.on_950->cold_launch_ns;
     pipes.hold(Pipe::S, model.launch_ns + block.index * p.block_dispatch_ns);
     block_start = now();
     pipes.work({"start of block", {"", 0}}, Pipe::S, p.block_setup_cycles);

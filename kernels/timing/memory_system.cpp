@@ -105,9 +105,9 @@ MemorySystem::Service MemorySystem::serve(const Transfer& t, int core, double st
         // What bypasses L2 moves only whole bursts, not whole lines.
         const int64_t most =
             t.bypass_l2 ? t.rows * std::max(t.bytes, std::min<int64_t>(t.pitch, p.hbm_burst_bytes)) : INT64_MAX;
-        // A line that two rows share off a sector's edge is fetched for each of them.
+        // A line that two rows share off a sector's edge is fetched for each of them, on Atlas A2.
         const int64_t twice =
-            fetched && !dense && service.misaligned_lines ? std::min(service.lines - fetched, t.rows) : 0;
+            fetched && !dense && !p.on_950 && service.misaligned_lines ? std::min(service.lines - fetched, t.rows) : 0;
         const int64_t in = std::min((fetched + twice) * kLineBytes, most);
         const int64_t out = std::min(written_back * kLineBytes, most);
         const double hbm_ns = (in + out) / p.hbm_gbps + turns(in, out) * p.hbm_turn_ns;

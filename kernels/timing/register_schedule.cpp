@@ -122,16 +122,20 @@ class Scheduler {
 };
 
 // A function is known only by what it ran. It jumps back where a step's site came up before that of the last step.
+// Within one line that may also be a macro that repeats a call, so such a jump costs nothing.
 struct Loops {
-    explicit Loops(const std::vector<Step>& steps) : starts_turn(steps.size()), last_visit(steps.size()) {
+    explicit Loops(const std::vector<Step>& steps)
+        : jumps_back(steps.size()), starts_turn(steps.size()), last_visit(steps.size()) {
         struct Visits {
             int first, last;
         };
         std::unordered_map<uint32_t, Visits> sites;
         for (int at = 0, previous = -1; at < int(steps.size()); ++at) {
-            Visits& site = sites.try_emplace(steps[at].site, Visits{at, -1}).first->second;
+            Visits& site =
+                sites.try_emplace(steps[at].line * 0x10000u + steps[at].within_line, Visits{at, -1}).first->second;
             last_visit[at] = std::exchange(site.last, at);
-            starts_turn[at] = site.first <= previous;
+            jumps_back[at] = site.first <= previous;
+            starts_turn[at] = jumps_back[at] && steps[at].line != steps[at - 1].line;
             previous = site.first;
         }
     }
@@ -144,7 +148,7 @@ struct Loops {
         return found;
     }
 
-    std::vector<bool> starts_turn;
+    std::vector<bool> jumps_back, starts_turn;
     std::vector<int> last_visit;  // of each step's site, or -1
 };
 
@@ -203,7 +207,7 @@ Schedule schedule(const Costs950& costs, const std::vector<Step>& steps) {
         }
     };
     while (at < int64_t(steps.size())) {
-        const Repetition loop = loops.starts_turn[at] ? repetition_at(steps, loops, at) : Repetition{};
+        const Repetition loop = loops.jumps_back[at] ? repetition_at(steps, loops, at) : Repetition{};
         const int64_t settling = round_up(kSettlingSteps, loop.period),
                       measured = round_up(kMeasuredSteps, loop.period);
         const int64_t skipped = (loop.steps - settling - measured) / loop.period * loop.period;

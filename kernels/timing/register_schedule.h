@@ -9,7 +9,7 @@ namespace mhclab::timing {
 struct Step {
     static constexpr int kMostSources = 5, kFarthestSource = 255;
 
-    uint32_t site;  // the same in each turn of a loop
+    uint16_t line, within_line;  // its site, which is the same in each turn of a loop
     Unit unit;
     bool single_issue;
     uint8_t cycles;  // 0 for `strided_access_cycles`

@@ -56,7 +56,15 @@ void add_emulation(std::vector<Step>& steps, const RegisterCost& each, int instr
     for (int level = 0, in_last_level = 1; level < dependent_steps; ++level) {
         const int in_level = instructions * (level + 1) / dependent_steps - instructions * level / dependent_steps;
         for (int index = 0; index < in_level; ++index) {
-            Step step{steps.back().site + 1, each.unit, false, uint8_t(each.cycles), uint8_t(each.latency), 0, 0, {}};
+            Step step{steps.back().line,
+                      uint16_t(steps.back().within_line + 1),
+                      each.unit,
+                      false,
+                      uint8_t(each.cycles),
+                      uint8_t(each.latency),
+                      0,
+                      0,
+                      {}};
             add_source(step, std::max(in_last_level, index + 1));
             steps.push_back(step);
         }
@@ -77,8 +85,9 @@ std::vector<Step> steps_of(const Costs950& costs, const std::vector<RegisterWork
     for (const RegisterWork& call : calls) {
         const RegisterOperation& operation = call.operation;
         const RegisterCost& cost = cost_for(operation);
-        const uint32_t site = (call.line * 0x9e3779b1 + std::hash<std::string_view>()(operation.name)) * 0x85ebca6b;
-        Step step{site, cost.unit, cost.single_issue, uint8_t(cost.cycles), uint8_t(cost.latency), 0, 0, {}};
+        const uint16_t line = call.line, within_line = std::hash<std::string_view>()(operation.name);
+        Step step{line, within_line, cost.unit, cost.single_issue, uint8_t(cost.cycles), uint8_t(cost.latency),
+                  0,    0,           {}};
         if (cost.unit == Unit::Load || cost.unit == Unit::Store) find_banks(step, call);
         // Loads keep their order, which is all that one needs of the last through the same unalign register.
         const bool follows_in_order = !std::strcmp(operation.name, "LoadUnAlign");

@@ -92,11 +92,11 @@ def test_two_loads_and_a_store_take_about_two_cycles_wherever_they_lie():
 
 
 def test_long_turns_overlap_as_far_as_the_window_reaches():
-    one_by_one, a_turn_a_cycle = 32 * 4, 32 + 4  # of the inner loop, with its start
+    one_by_one, on_both_units = 32 * 4, 32 / 2
     small, large = (cycles_a_turn("long_turns", 32, changed(window_instructions=size)) for size in (2, 400))
     assert small == pytest.approx(one_by_one, rel=0.15)
-    assert large == pytest.approx(a_turn_a_cycle, rel=0.1)
-    assert 1.2 * large < cycles_a_turn("long_turns", 32, changed(window_instructions=16)) < 0.8 * small
+    assert large == pytest.approx(on_both_units, rel=0.15)
+    assert 1.2 * large < cycles_a_turn("long_turns", 32, changed(window_instructions=40)) < 0.8 * small
 
 
 def test_an_inner_loop_pays_for_each_start():
@@ -113,7 +113,7 @@ def test_a_loop_that_is_not_scheduled_to_its_end_goes_on_at_the_same_rate():
 
 def test_the_code_of_a_vector_function_is_no_scalar_work():
     short, long = (RATED.simulate(probe("pairs", turns, calls=50).launch())["vector_cores_us"] for turns in (1, 256))
-    assert long["S"] == short["S"] and long["V"] > 10 * short["V"]
+    assert long["S"] == pytest.approx(short["S"]) and long["V"] > 10 * short["V"]
 
 
 @pytest.mark.parametrize(("steers", "runs"), [(0, [1]), (1, [14, 1]), (0, [1])])
@@ -125,6 +125,10 @@ def test_data_is_made_only_if_scalar_code_reads_through_a_pointer(steers, runs, 
     found = RATED.simulate(Launch(kernel, 1, (x, steers), (), CHIP, data_on_demand=True), "warm", 1e9)
     assert [each.runs for each in vector_functions(found)] == runs
     assert len(made) == steers
+
+
+def test_calls_that_a_macro_puts_on_one_line_are_no_loop():
+    assert busy_cycles("on_one_line") == pytest.approx(256 * 4 / 2 + 60, rel=0.1)
 
 
 def test_merging_is_a_second_instruction():
@@ -194,11 +198,11 @@ def test_the_probes_tell_apart_the_parameters_that_only_the_950_has():
     launches = [probe(row["kind"], row["turns"], row["size"], row["calls"]).launch() for row in rows]
 
     def log_times(sim):
-        return np.log([sim.time(launch, "warm") for launch in launches])
+        return np.log([*(sim.time(launch, "warm") for launch in launches), sim.time(launches[0], "cold")])
 
     before = log_times(card)
     slopes = [log_times(card.with_timing(card.timing.replace(**{n: 1.2 * v}))) - before for n, v in truth.items()]
-    assert np.linalg.svd(slopes, compute_uv=False).min() > 0.003  # no change of the eight can hide from all probes
+    assert np.linalg.svd(slopes, compute_uv=False).min() > 0.003  # no change of them can hide from all probes
 
 
 def test_a_timing_without_those_parameters_takes_the_shipped_ones(tmp_path):

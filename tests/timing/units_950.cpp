@@ -83,6 +83,20 @@ extern "C" __global__ __vector__ void pointers(GM_ADDR x, int32_t steers) {
     for (int32_t call = 0; steers && call < values[5]; ++call) Duplicate(other, 0, 64);
 }
 
+#define TWICE(call) call, call
+extern "C" __global__ __vector__ void on_one_line() {
+    __ubuf__ float* const x = (__ubuf__ float*)LocalTensor<float>(TPosition::VECCALC, 0, kCount).GetPhyAddr();
+    __VEC_SCOPE__ {
+        Reg::MaskReg all = Reg::CreateMask<float>();
+        Reg::RegTensor<float> value;
+        for (uint16_t turn = 0; turn < 256; ++turn) {
+            Reg::LoadAlign(value, x + turn % 64 * 64);
+            TWICE((TWICE(Reg::Adds(value, value, 1.0f, all))));
+            Reg::StoreAlign(x + turn % 64 * 64, value, all);
+        }
+    }
+}
+
 // A thousand dependent Adds that keep the lanes that are off.
 extern "C" __global__ __vector__ void emulated() {
     __ubuf__ float* const x = (__ubuf__ float*)LocalTensor<float>(TPosition::VECCALC, 0, kCount).GetPhyAddr();

@@ -58,6 +58,7 @@ _BELIEFS = {
 }
 # The same for the 950's own. The window and the latencies are a simulator's: see data/timing/950_instructions.toml.
 _BELIEFS_950 = {
+    "cold_launch_ns": (1000, 5),
     "function_issue_cycles": (8, 3),
     "function_start_cycles": (23, 2.5),
     "register_latency_factor": (1, 1.5),
@@ -73,6 +74,12 @@ _BELIEFS_950 = {
     "ub_write_bytes_per_cycle": (89, 1.4),
     "l1_read_bytes_per_cycle": (110, 1.4),
     "fixpipe_bytes_per_cycle": (88, 1.4),
+    "hbm_burst_bytes": (128, 1.3),  # the vendor's sector
+    # Published matmuls last 0.6 to 1.1 µs longer than their cores work, on one core and on 32 alike.
+    "vector_launch_ns": (700, 1.5),
+    "cube_launch_ns": (700, 1.5),
+    "mixed_launch_ns": (700, 1.5),  # as on A2, where it takes as long as a cube kernel
+    "block_dispatch_ns": (10, 2),
 }
 SUSTAINED_SHARE = 0.8  # of HBM's rated speed
 OTHER_CHIP_FACTOR = 2.5  # at least this much, for a chip that is not the one that the values came from

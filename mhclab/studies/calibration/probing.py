@@ -93,6 +93,7 @@ def probe(device: Device, **options: Any) -> pd.DataFrame:
     batches += [(probes.SCALAR_STEPS, "warm", [{"kind": kind, "steps": 2000} for kind in probes.SCALAR_KINDS])]
     if device.chip.architecture == ASCEND_950:
         batches += [(register_probe.vector_function_probe, "warm", register_probe.shapes())]
+        batches += [(register_probe.vector_function_probe, "cold", [{"kind": "chain", "calls": 1, "turns": 1}])]
     batches += [("matmul", cache, [{"m": m, "n": n, "k": k} for m, n, k in MATMULS[cache]]) for cache in MATMULS]
     tables = []
     for op, cache, shapes in batches:
