@@ -28,7 +28,7 @@ _ALWAYS_INCLUDED = '#include "kernel_operator.h"\n#include "entry.h"\n'
 def _headers_digest() -> str:
     patterns = ("*.h", "api/**/*.h", "library/**/*.h", "registers/**/*.h")
     found = (path for pattern in patterns for path in sorted(HEADERS.glob(pattern)))
-    return builds.digest(*found, Path(timing_counters.__file__))
+    return builds.digest(*found, Path(timing_counters.__file__), Path(__file__))
 
 
 def _precompiled(command: Sequence[str], key: str) -> list[str | Path]:
@@ -83,13 +83,14 @@ def build(
     def compile_in(folder: Path) -> Path:
         (folder / "kernel.cpp").write_text(whole, encoding="utf-8")
         assembly = folder / "kernel.s"
-        files = [*_precompiled(command, setup), folder / "kernel.cpp", f"-fdebug-prefix-map={folder}=."]
+        compiler = [*command, *builds.zeroing_flags(*builds.host_compiler())]
+        files = [*_precompiled(compiler, setup), folder / "kernel.cpp", f"-fdebug-prefix-map={folder}=."]
         linking = [*FLAGS_TO_LINK, host.RUNTIME, f"-Wl,-rpath,{host.RUNTIME.parent}"]
         if drops_unused:
             files.append("-ffunction-sections")
             linking.append("-Wl,--gc-sections")
         try:
-            builds.run_tool("compile a kernel", [*command, *files, "-S", "-o", assembly])
+            builds.run_tool("compile a kernel", [*compiler, *files, "-S", "-o", assembly])
             timing_counters.add_counters(assembly, assembly)
             builds.run_tool("link a kernel", [*_linker(), assembly, "-o", folder / "kernel.so", *linking])
         except builds.BuildError as error:

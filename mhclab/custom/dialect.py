@@ -18,11 +18,9 @@ _HARMLESS_CALLS = {"GetBlockNum", "GetBlockIdx", "GetSubBlockIdx", "GetSize", "s
 _INLINE = {"inline", "__inline__", "__forceinline__"}
 _FOR_EACH_CORE = {"block_local", "workgroup_local"}
 _TYPE_NAME = re.compile(r"[A-Z]\d?|\w*(Type|_t)")
-_EVENT_IDS = re.compile(r"\w*Event\w* \[ [A-Z\d_]+ \] ;")
 _WATCHED = {
     "printf",
     "default",
-    "int32_t",
     "__ssbuf__",
     "<",
     '"C"',
@@ -61,8 +59,6 @@ def edits(tokens: Sequence[str], core: str | None, assertions: bool) -> Iterator
             yield from _cast_to_ssbuffer(tokens, at)
         elif token == "default" and _is_only_constructor(tokens, at - 4):
             yield at - 4, at + 1, "void mhclab_no_constructor() {}"
-        elif token == "int32_t" and _declares_event_ids(tokens, at):
-            yield at + 4, at + 5, "]{}"  # CATLASS uses an id that it never sets
         elif is_launch(tokens, at):
             yield at, closing(tokens, at) + 1, ""
 
@@ -76,10 +72,6 @@ def _is_only_constructor(tokens: Sequence[str], at: int) -> bool:
     opening = next((each for each in range(at, 0, -1) if tokens[each] == "{" and closing(tokens, each) > at), at)
     body = range(opening, closing(tokens, opening)) if opening < at else ()
     return [each for each in body if tokens[each : each + 2] == tokens[at : at + 2] and tokens[each - 1] != "~"] == [at]
-
-
-def _declares_event_ids(tokens: Sequence[str], at: int) -> bool:
-    return tokens[at - 1] in (";", "{", "}", ":") and bool(_EVENT_IDS.fullmatch(" ".join(tokens[at + 1 : at + 6])))
 
 
 def _cast_to_ssbuffer(tokens: Sequence[str], at: int) -> Iterator[TokenEdit]:

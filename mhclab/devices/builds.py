@@ -9,6 +9,7 @@ import subprocess
 import threading
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -58,6 +59,18 @@ def host_compiler_is_clang() -> bool:
 @cache
 def _is_clang(*command: str) -> bool:
     return "clang" in Path(command[-1]).name or "clang" in run_tool("find the C++ compiler", [*command, "--version"])
+
+
+@cache
+def zeroing_flags(*command: str) -> list[str]:
+    """The options under which a local variable holds zeros until it is set. GCC has none before version 12."""
+    flag = "-ftrivial-auto-var-init=zero"
+    before_clang_16 = "-enable-trivial-auto-var-init-zero-knowing-it-will-be-removed-from-clang"
+    for flags in ([flag, "-fno-lifetime-dse"], [flag], [flag, before_clang_16]):
+        with suppress(BuildError):
+            run_tool("try a flag", [*command, *flags, "-fsyntax-only", "-x", "c++", os.devnull])
+            return flags
+    return []
 
 
 def digest(*parts: object) -> str:

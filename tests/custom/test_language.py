@@ -144,13 +144,25 @@ def test_a_struct_with_only_a_defaulted_constructor_is_filled_from_braces():
     types = """
 struct Pair { int first, second; __aicore__ inline Pair() = default; ~Pair() = default; };
 struct Twice { int value = 1; Twice() = default; __aicore__ Twice(int half) : value(2 * half) {} };
-struct Ids { __aicore__ Ids() {} int32_t l0CEventList[2]; };
 """
-    body = "Pair p{3, 4}; out[0] = p.second; out[1] = Twice{4}.value; out[2] = Twice().value; "
-    body += "out[3] = (new (out + 4) Ids)->l0CEventList[1];"
-    out = np.full(6, 9, np.int32)
-    mhclab.compile_kernel(HEAD + "#include <new>" + types + STORE.replace("BODY", body)).store[1](out)
-    assert out[:4].tolist() == [4, 8, 1, 0]
+    body = "Pair p{3, 4}; out[0] = p.second; out[1] = Twice{4}.value; out[2] = Twice().value;"
+    out = np.full(3, 9, np.int32)
+    mhclab.compile_kernel(HEAD + types + STORE.replace("BODY", body)).store[1](out)
+    assert out.tolist() == [4, 8, 1]
+
+
+def test_a_local_that_is_never_set_holds_zeros():
+    helpers = """
+struct Ids { __aicore__ Ids() {} int32_t ids[4]; };
+__attribute__((noinline)) __aicore__ int used_stack(int at) {
+    volatile int32_t a[32]; for (auto& x : a) x = 7; return a[at]; }
+__attribute__((noinline)) __aicore__ int never_set(int at) {
+    Ids unset; return ((volatile int32_t*)unset.ids)[at]; }
+"""
+    out = np.ones(2, np.int32)
+    body = "out[0] = used_stack(out[0]); out[1] = never_set(out[1]);"
+    mhclab.compile_kernel(HEAD + helpers + STORE.replace("BODY", body)).store[1](out)
+    assert out.tolist() == [7, 0]
 
 
 def test_a_destructor_may_fail_or_be_waiting_when_another_core_fails():
