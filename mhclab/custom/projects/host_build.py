@@ -141,7 +141,7 @@ def compile_source(files: Files, source: Path, edits: Edits, defines: Sequence[s
         except builds.BuildError as error:
             message = re.sub(r" \(docs/ascendc-api[^)]*\)", "", digest_errors(source, str(error)))
             if any("atvoss/" in name for name in absent) and _OF_ATVOSS.search(str(error)):
-                message += "\nThis file uses opbase's atvoss templates, which mhclab does not support"
+                message = f"{source.name} uses opbase's atvoss templates, which mhclab does not support"
             elif missing := [name for name in absent if not is_known_header(name)]:
                 message += f"\nThese headers were not found, and read as empty: {', '.join(missing)}. See includes="
             raise Refused(message, str(error)) from None
