@@ -46,6 +46,16 @@ def stopped_by(event: threading.Event) -> Iterator[None]:
         del _thread.stop
 
 
+@contextmanager
+def kept_warnings() -> Iterator[list[str]]:
+    """Within this, the warnings of this thread's kernels go into the list, and are not given."""
+    _thread.warnings = []
+    try:
+        yield _thread.warnings
+    finally:
+        del _thread.warnings
+
+
 def _poll() -> None:
     """Called while a kernel runs. Merely entering Python lets a pending Ctrl-C be raised."""
     if hasattr(_thread, "stop") and _thread.stop.is_set():
@@ -137,6 +147,10 @@ def compute(launch: Launch) -> None:
             launch.checked, tuple(at for at, each in enumerate(launch.arguments) if type(each) is Workspace)
         )
     made.compute(threads())
-    for message in made.warned():
+    for warned in made.warned():
         stored_text = rf"^{re.escape(str(paths.cache('sources')))}/[^/]*/"  # the user knows no such folder
-        warn_the_caller(KernelWarning(re.sub(stored_text, "", message)))
+        message = re.sub(stored_text, "", warned)
+        if hasattr(_thread, "warnings"):
+            _thread.warnings.append(message)
+        else:
+            warn_the_caller(KernelWarning(message))

@@ -1,12 +1,16 @@
-"""Shapes that are not listed, on which a change to a user's own kernel must still be right."""
+"""Further shapes on which a change to a user's own kernel must still be right."""
+
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
+from mhclab.devices import memory
 from mhclab.rules import Constants
 from mhclab.studies.refit.shapes import GATE, PROBE, identities
 from mhclab.studies.refit.timings import MOST_CHECKED_BYTES, Timings
 from mhclab.studies.tuning.spaces import case_of
+from mhclab.sweeps.bench import CHECK_MEMORY_FACTOR
 from mhclab.sweeps.inputs import shape_arguments
 
 _RAGGED, _AT_BOUNDARIES, _OF_EACH_KIND = 24, 48, 3
@@ -29,6 +33,26 @@ def awkward_shapes(listed: Timings, moved: pd.DataFrame, constants: Constants, r
     table = table[_data_bytes(listed, table) <= MOST_CHECKED_BYTES]
     table = table[~identities(op.rule, table).duplicated().to_numpy()] if len(table) else listed.shapes[:0]
     return listed.over(table.assign(origin=PROBE, role=GATE, count=1.0))
+
+
+def large_shapes(listed: Timings, awkward: Timings, constants: Constants, others: Iterable[Constants]) -> Timings:
+    """For each change that moves only shapes which are too large for the usual check, the smallest listed one.
+
+    Each of `others` is `constants` without one of its changes.
+    """
+    rows = set()
+    for other in others:
+        moved = np.flatnonzero(listed.moved(constants, other))
+        if len(moved) and not awkward.moved(constants, other).any():
+            sizes = _data_bytes(listed, listed.shapes.iloc[moved])
+            if MOST_CHECKED_BYTES < sizes.min() < np.inf:
+                rows.add(moved[sizes.argmin()])
+    return listed.over(listed.shapes.iloc[sorted(rows)])
+
+
+def have_room(large: Timings) -> bool:
+    """Whether this host has the memory to check each of them."""
+    return memory.fits(CHECK_MEMORY_FACTOR * int(_data_bytes(large, large.shapes).max(initial=0)))
 
 
 def _shrunken(listed: Timings, shapes: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:

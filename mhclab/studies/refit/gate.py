@@ -8,17 +8,18 @@ import numpy as np
 import pandas as pd
 
 from mhclab import devices
+from mhclab.arguments import LARGEST_SIZE
 from mhclab.devices import Sim
 from mhclab.formatting import format_percent
 from mhclab.rules import Constants
-from mhclab.studies.refit.awkward import awkward_shapes
+from mhclab.studies.refit.awkward import awkward_shapes, have_room, large_shapes
 from mhclab.studies.refit.bench import Bench
 from mhclab.studies.refit.fresh import timed_fresh_shapes
 from mhclab.studies.refit.knobs import COST_MODEL, Setting
 from mhclab.studies.refit.measure import Measured
 from mhclab.studies.refit.search import Search, allowance
 from mhclab.studies.refit.shapes import GATE, PROBE, identities, shape_text
-from mhclab.studies.refit.timings import Timings
+from mhclab.studies.refit.timings import MOST_CHECKED_BYTES, Timings
 
 LEAST_GAIN = 0.01  # of the patch on all listed shapes, and of each change on those that it moves
 _ROUNDS = 12
@@ -72,14 +73,13 @@ class Gate:
                 setting = self._space.retreated(setting, COST_MODEL)
                 continue
             if harmed.empty and not self._space.op.rule.built_in:
-                awkward = self._awkward(constants)
-                if self._bench and not len(awkward):
-                    self._taken_back.append("no ragged shape is small enough to check the results on")
+                further = self._shapes_to_check(setting)
+                if further is None:
                     break
-                if not self._bench and (fault := self._fault_on_the_sim(awkward, constants)):
+                if not self._bench and (fault := self._fault_on_the_sim(further, constants)):
                     self._taken_back.append(fault)
                     break
-                harmed = self._harmed(awkward, constants) if self._bench else harmed
+                harmed = self._harmed(further, constants, LARGEST_SIZE) if self._bench else harmed
             if len(harmed):
                 setting = self._searched_again(setting, harmed)
                 continue
@@ -126,11 +126,11 @@ class Gate:
                 setting = other
         return setting
 
-    def _harmed(self, timings: Timings, constants: Constants) -> pd.DataFrame:
+    def _harmed(self, timings: Timings, constants: Constants, checked_bytes: int = MOST_CHECKED_BYTES) -> pd.DataFrame:
         """The shapes that fail or were not timed, and the listed ones that are slower, the worst first."""
         plans, moved = timings.plans(constants), timings.moved(constants)
         self._time(timings, moved, constants)
-        timings.check(plans, moved & timings.measured, self._bench)
+        timings.check(plans, moved & timings.measured, self._bench, checked_bytes)
 
         def excess() -> np.ndarray:
             with np.errstate(invalid="ignore", divide="ignore"):
@@ -155,10 +155,20 @@ class Gate:
         moved = timings.moved(self._space.constants(setting), self._space.constants(without))
         return self._space.exempt(setting, [timings.arguments[row] for row in np.flatnonzero(moved)])
 
-    def _awkward(self, constants: Constants) -> Timings:
-        listed = self._listed
+    def _shapes_to_check(self, setting: Setting) -> Timings | None:
+        """Small awkward shapes, and a large one for each change that needs it. None if results cannot be checked."""
+        listed, constants = self._listed, self._space.constants(setting)
         moved = listed.shapes.iloc[self._order[listed.moved(constants)[self._order]]]
-        return awkward_shapes(listed, moved, constants, self._rng)
+        awkward = awkward_shapes(listed, moved, constants, self._rng)
+        others = [self._space.constants(self._space.without(setting, name)) for name in setting]
+        large = large_shapes(listed, awkward, constants, others)
+        if self._bench and not len(awkward):
+            self._taken_back.append("no ragged shape is small enough to check the results on")
+            return None
+        if not have_room(large):
+            self._taken_back.append("a change moves only shapes whose results this host has no memory to check")
+            return None
+        return listed.over(pd.concat([awkward.shapes, large.shapes])) if len(large) else awkward
 
     def _fault_on_the_sim(self, awkward: Timings, constants: Constants) -> str | None:
         """Imported times say nothing of results. The sim's times stay apart from them."""
@@ -166,7 +176,7 @@ class Gate:
         apart = Timings(awkward.op, awkward.shapes, awkward.chip, awkward.base)
         plans, moved = apart.plans(constants), apart.moved(constants)
         apart.add([apart.reference, plans], moved, bench, None)
-        apart.check(plans, moved & apart.measured, bench)
+        apart.check(plans, moved & apart.measured, bench, LARGEST_SIZE)
         wrong = np.flatnonzero(apart.measured & np.isinf(apart.of(plans)))
         return f"{shape_text(apart.arguments[wrong[0]])} fails or is wrong" if len(wrong) else None
 

@@ -187,6 +187,4 @@ def _measure(case: Measured, bench: Bench, seconds: float) -> list[str]:
     if reached < total:
         rest = "; ".join(f"{count} {cause}" for cause, count in causes.items() if count > 0)
         notes.append(f"{name}: {reached} of {total} shapes were measured; {rest}.")
-    if failures := case.listed.failures:
-        notes.append(f"{name}: {len(failures)} of the plans that were tried failed, such as {failures[0]}.")
     return notes

@@ -33,7 +33,7 @@ class _Known:
 
     times: dict[Plan, float] = field(default_factory=dict)
     errors: dict[Plan, float] = field(default_factory=dict)  # standard errors, as fractions
-    checked: set[Plan] = field(default_factory=set)
+    checked: dict[Plan, int] = field(default_factory=dict)  # with the most bytes that the check would take
     wrong: set[Plan] = field(default_factory=set)  # those whose results differ
     fails_checks_unchanged: bool = False
     is_cut_short: bool = False  # whether the time ran out before some plan
@@ -170,24 +170,25 @@ class Timings:
             for plan, (time_us, self.errors[row][plan]) in of_shape.items():
                 self.times[row][plan] = time_us
 
-    def check(self, plans: Plans, rows: np.ndarray, bench: Bench | None) -> None:
+    def check(self, plans: Plans, rows: np.ndarray, bench: Bench | None, most_bytes: int = MOST_CHECKED_BYTES) -> None:
         """Run these plans under the checks. One that is wrong, where the reference is right, gets an infinite time.
 
         Built-in kernels are right under every plan, and are left alone.
         """
         if bench is None or self.rule.built_in:
             return
-        wanted = _by_row([plans], rows, [known.checked for known in self._known])
-        results = self.sweep(wanted, bench, None, check=MOST_CHECKED_BYTES)
+        done = [{plan for plan, limit in known.checked.items() if limit >= most_bytes} for known in self._known]
+        wanted = _by_row([plans], rows, done)
+        results = self.sweep(wanted, bench, None, check=most_bytes)
         failed = [row for row, of_shape in results.items() if any(np.isinf(time) for time, _ in of_shape.values())]
         references = {row: [plan] for row in failed if (plan := self.reference[row])}
-        for row, of_shape in self.sweep(references, bench, None, check=MOST_CHECKED_BYTES).items():
+        for row, of_shape in self.sweep(references, bench, None, check=most_bytes).items():
             known, passes = self._known[row], all(np.isfinite(time_us) for time_us, _ in of_shape.values())
             known.fails_checks_unchanged = not passes
             if passes or (known.wrong.intersection(wanted[row]) and self.reference[row] not in known.wrong):
                 self.times[row].update(dict.fromkeys(wanted[row], np.inf))
         for row in wanted:
-            self._known[row].checked.update(wanted[row])
+            self._known[row].checked.update(dict.fromkeys(wanted[row], most_bytes))
 
     def sweep(self, plans: dict[int, list[Plan]], bench: Bench, seconds: float | None, **options: Any) -> Results:
         """Of the shapes that were reached. No time is remembered, only the failures."""

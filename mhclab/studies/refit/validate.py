@@ -111,6 +111,8 @@ def validate(
         is_a_chip = devices.times_the_chip(evidence.device)
         verdicts[name] = verdict(case, fit.gated[name], bench, evidence.source, is_a_chip, seed)
         warnings += verdicts[name].hazards
+        if failures := case.listed.failures:
+            warnings.append(f"{name}: {len(failures)} of the plans that were tried failed, such as {failures[0]}.")
     for op in operators:
         if not op.runs_on(chip):
             why = f"{chip.name} does not run this code: give --operator the folder of the code that it runs."
