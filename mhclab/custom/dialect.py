@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 
-from mhclab.cxx import closing, number_type, spelled, split
+from mhclab.cxx import closing, evaluate, number_type, spelled, split
 
 TokenEdit = tuple[int, int, str]  # the first token, the one after the last, and the text to put in their place
 _ON_A_VECTOR_CORE = {
@@ -85,6 +85,16 @@ def _cast_to_ssbuffer(tokens: Sequence[str], at: int) -> Iterator[TokenEdit]:
         following = tokens[end + 1]
         if following == "(" or (following[:1].isalnum() and following != "const"):
             yield end, end + 1, ")(::mhclab::SsbufferAddress)"
+
+
+def branches_of_other_keys(tokens: Sequence[str], key: int) -> Iterator[TokenEdit]:
+    """Empties each `if (TILING_KEY_IS(N)) {...}` of another key. Its code may not suit this key's types."""
+    for at in [at for at, token in enumerate(tokens) if token == "TILING_KEY_IS"]:
+        if list(tokens[at - 2 : at]) == ["if", "("] and tokens[at + 1] == "(":
+            end = closing(tokens, at + 1)
+            tested = evaluate(tokens[at + 2 : end])
+            if tested and tested.value != key and list(tokens[end + 1 : end + 3]) == [")", "{"]:
+                yield end + 2, closing(tokens, end + 2) + 1, "{}"
 
 
 def is_launch(tokens: Sequence[str], at: int) -> bool:

@@ -40,6 +40,7 @@ class Unit:
         self.names.update(cxx.words(self.tiling))
         self._lacking_paths = LackingPaths(view.outline, self.kept, source.architecture)
         self._keeps_assertions, self._own_names_win = True, False  # each changes if the build fails for it
+        self._only_key: int | None = None  # likewise
 
     def build(self, exports: Mapping[str, str]) -> Path:
         kernels = {word for function in exports.values() for word in cxx.words(function)}
@@ -76,6 +77,10 @@ class Unit:
                 self._own_names_win |= bool(
                     re.search("ambiguous|redefinition|multiple definition|redeclared|conflict|follows non-", str(error))
                 )
+                keys = (
+                    cxx.evaluate(each.partition("=")[2]) for each in self.source.defines if "TILING_KEY_VAR=" in each
+                )
+                self._only_key = next((int(key.value) for key in keys if key), None)
                 if text == (text := self.text(left_out)):
                     raise
 
@@ -91,6 +96,8 @@ class Unit:
                 name, given = f"mhclab_{tokens[at]}_{declaration.first + at}", list(cxx.split(tokens[at + 2 : end - 1]))
                 forwarders[name] = f'# {line} "{file}"\n{dialect.forwarder(name, tokens[at], given)}'
                 yield start, at + 1, name
+            if self._only_key is not None:
+                yield from dialect.branches_of_other_keys(tokens, self._only_key)
             yield from self._lacking_paths.edits.get(declaration, ())
             yield from dialect.edits(tokens, self.core, self._keeps_assertions)
             yield from dialect.vector_functions(tokens, lambda at: self.view.outline.place(declaration, at)[1])

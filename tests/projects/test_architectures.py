@@ -2,6 +2,7 @@
 
 import pickle
 import shutil
+from dataclasses import replace
 
 import ml_dtypes
 import numpy as np
@@ -12,6 +13,8 @@ import mhclab
 from mhclab import paths
 from mhclab.cli import main
 from mhclab.custom import CompileError
+from mhclab.custom.projects.deciding import Question
+from mhclab.custom.projects.definition import Attribute
 from mhclab.devices import Sim
 from mhclab.errors import DoesNotFit
 
@@ -115,3 +118,11 @@ def test_a_guard_that_would_not_compile_is_not_written(tmp_path):
     with pytest.warns(UserWarning, match="TILE_ELEMENTS also changes the code for Ascend 950"):
         ((_, new),) = mhclab.load_operator(folder, root=folder).rewritten({"TILE_ELEMENTS": 512}).values()
     assert "TILE_ELEMENTS = 512;" in new
+
+
+def test_an_attribute_gives_the_length_of_an_output_list(silu_mul):
+    usual = silu_mul.rule.project.definition
+    parts = replace(usual.outputs[0], is_list=True, shape_of="")
+    definition = replace(usual, outputs=(parts,), attributes=(Attribute("num_split", "int", None),))
+    question = Question(definition, FOLDER, {"gate": "6x8", "up": None, "num_split": 3})
+    assert len(question.outputs[0]) == 3

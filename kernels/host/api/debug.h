@@ -99,4 +99,3 @@ MHCLAB_DUMP(asc_dump_cbuf)
 
 // Printing is always on.
 #define ENABLE_PRINTF()
-#define ENABLE_PRINTF_DUMP_SIZE()

@@ -9,6 +9,7 @@ using fp8_e4m3fn_t = mhclab::FloatE4M3;
 using fp8_e5m2_t = mhclab::FloatE5M2;
 using fp8_e8m0_t = mhclab::FloatE8M0;
 using hifloat8_t = mhclab::HiFloat8;
+using hifloat8 = hifloat8_t;
 using fp4x2_e1m2_t = mhclab::FloatE1M2Pair;
 using fp4x2_e2m1_t = mhclab::FloatE2M1Pair;
 using int4x2_t = mhclab::Int4Pair;

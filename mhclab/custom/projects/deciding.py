@@ -12,12 +12,13 @@ import numpy as np
 from mhclab.chips import Chip
 from mhclab.custom.projects import combinations, host_process, messages
 from mhclab.custom.projects.combinations import Wanted
-from mhclab.custom.projects.definition import Definition, Port
+from mhclab.custom.projects.definition import Attribute, Definition, Port
 from mhclab.custom.projects.messages import Reply, Tensor, Tensors
 from mhclab.custom.projects.parameters import argument_name, attribute_value, shape_text, shapes_in, values_in
 from mhclab.errors import DoesNotFit
 
 MOST_VALUES_SENT = 2**20
+MOST_INFERRED_OUTPUTS = 4096
 MOST_INFERENCES_KEPT = 4096
 HELD_AS = {"hifloat8": "uint8", "complex32": "uint32"}  # NumPy lacks these, so an array holds their bits
 Array = np.ndarray[Any, Any]
@@ -51,6 +52,10 @@ def given_values(name: str, text: str, tensor: Tensor, seed: int = 0) -> Array:
         return rng.uniform(low, high, tensor.shape).astype(dtype)
     choices = int(high - low) + 1
     return (rng.choice(choices, count, replace=count > choices) + int(low)).astype(dtype).reshape(tensor.shape or ())
+
+
+def _is_a_count(attribute: Attribute) -> bool:
+    return attribute.kind == "int" and attribute.name.partition("_")[0] in ("num", "N")
 
 
 class Question:
@@ -98,6 +103,12 @@ class Question:
         self.inputs = tuple([self._input(*entry) for entry in entries[:count]])
         lists = [
             len(entry) for port, entry in zip(definition.inputs, self.inputs, strict=True) if port.is_list and entry
+        ]
+        # Without a list among the inputs, an attribute such as num_split says how long an output list is.
+        has_list = any(port.is_list for port in definition.outputs)
+        counts = zip(definition.attributes, self.attributes, strict=True)
+        lists += [
+            value for each, value in counts if has_list and _is_a_count(each) and 0 < value <= MOST_INFERRED_OUTPUTS
         ]
         self.outputs: Tensors = tuple(
             [

@@ -31,7 +31,7 @@ LINK_FLAGS = ("-no-pie", "-pthread", "-Wl,--gc-sections,--no-demangle,--allow-mu
 LACKING = "mhclab_lacking.cpp"
 # CANN's cache of tilings needs no preparing here, and its bank of tuned tilings holds nothing.
 _STAND_INS = {"TilingPrepareForOpCache": "return 1", "QueryBank": "return -1"}
-_OF_ATVOSS = re.compile(r"Ops::Base|Elewise|EleBase|Broadcast|ReduceOp|DAG|Dag|Placeholder")
+_OF_ATVOSS = re.compile(r"Ops::Base|Elewise|EleBase|Broadcast|ReduceOp|ComputeParams|DAG|Dag|Placeholder")
 _UNDEFINED = re.compile(r"undefined (?:reference to [`']|symbol: )([\w.$]+)")
 
 
@@ -142,6 +142,8 @@ def compile_source(files: Files, source: Path, edits: Edits, defines: Sequence[s
             message = re.sub(r" \(docs/ascendc-api[^)]*\)", "", digest_errors(source, str(error)))
             if any("atvoss/" in name for name in absent) and _OF_ATVOSS.search(str(error)):
                 message = f"{source.name} uses opbase's atvoss templates, which mhclab does not support"
+            elif any(name.startswith("hccl/") for name in absent) and "Hccl" in str(error):
+                message = f"{source.name} uses HCCL, the communication between cards, which mhclab does not support"
             elif missing := [name for name in absent if not is_known_header(name)]:
                 message += f"\nThese headers were not found, and read as empty: {', '.join(missing)}. See includes="
             raise Refused(message, str(error)) from None
