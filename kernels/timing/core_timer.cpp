@@ -11,7 +11,6 @@ namespace {
 // A line of the instruction cache holds 32 instructions, of which the scalar unit runs about two a cycle. A longer
 // stretch between two calls than the 2 KiB that the vendor loads at a time is taken to be a loop.
 constexpr double kCyclesInCodeLine = 16, kMostCodeLines = 16;
-constexpr int kMaskInstructions = 4;  // with which the vendor's header sets and resets the mask, for a call by count
 // From the vendor's single-core tables for Atlas A2.
 constexpr double kLoadStartCycles = 2, kNd2NzBytesPerCycle = 128;
 
@@ -43,7 +42,14 @@ CoreTimer::CoreTimer(Model& model, const Architecture& architecture, int core)
       l0a_cycles_per_byte(1 / p.l0a_bytes_per_cycle),
       l0b_cycles_per_byte(1 / p.l0b_bytes_per_cycle),
       pipes(model, core),
-      buffers(kFixedBuffers + architecture.pipe_buffers) {}
+      buffers(kFixedBuffers + architecture.pipe_buffers) {
+    // A flag, a barrier, an element or a setting is one instruction. Work for a pipe takes several, to pack its
+    // operands.
+    call_cycles.fill(p.scalar_integer_cycles);
+    for (const CallKind kind : {CallKind::Vector, CallKind::Copy, CallKind::Cube})
+        call_cycles[int(kind)] = p.issue_cycles;
+    for (const CallKind kind : {CallKind::Queue, CallKind::Setup}) call_cycles[int(kind)] = p.queue_cycles;
+}
 
 void CoreTimer::start_block(const Block& next) {
     block = next;
@@ -89,7 +95,6 @@ void CoreTimer::barrier(Pipe pipe) {
 void CoreTimer::time(const Call& call, const VectorWork& work) {
     reach(call, Pipe::V);
     if (p.on_950 && time_as_function(call, work)) return;
-    if (work.count_form) pipes.work_on_scalar(kMaskInstructions * p.scalar_integer_cycles);
     BufferTimes &target = times_of(work.target.at), none;
     BufferTimes& first = work.first.type == Type::Other ? none : times_of(work.first.at);
     BufferTimes& second = work.second.type == Type::Other ? none : times_of(work.second.at);

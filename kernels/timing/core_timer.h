@@ -29,8 +29,7 @@ class CoreTimer {
     void issue(CallKind kind) {
         ++model.instructions;
         may_fuse &= kind == CallKind::Vector || kind == CallKind::Barrier || kind == CallKind::Register;
-        const bool of_tpipe = kind == CallKind::Queue || kind == CallKind::Setup;
-        pipes.work_on_scalar(take_scalar_work() + (of_tpipe ? p.queue_cycles : p.issue_cycles));
+        pipes.work_on_scalar(take_scalar_work() + call_cycles[int(kind)]);
     }
     // The vector calls that follow under its name are its steps.
     void start_high_level_call(const Call& call) { high_level_call = call.name, may_fuse = false; }
@@ -104,6 +103,7 @@ class CoreTimer {
     const Architecture& architecture;
     const int core;
     const double flag_ns, l0a_cycles_per_byte, l0b_cycles_per_byte;
+    std::array<double, kCallKinds> call_cycles;
     Pipes pipes;
     Block block{};
     PipeTimes* totals = nullptr;

@@ -8,6 +8,7 @@ namespace mhclab::timing {
 
 // What a call asks of the scalar unit, which issues it. Element is GetValue or SetValue, and Setup allocates buffers.
 enum class CallKind : uint8_t { Vector, Copy, Cube, Flag, Barrier, Queue, Setup, Element, Register };
+constexpr int kCallKinds = int(CallKind::Register) + 1;
 
 // On pipe V. An operand that the instruction does not have is of Type::Other.
 struct VectorWork {

@@ -98,7 +98,9 @@ def _product(r: Any, origin: str, **columns: Any) -> Row:
 def _library(r: Any) -> Iterator[Row]:
     rotated_bytes = 6 * 2 * (r.m * r.k + r.k * r.n + r.m * r.n)
     cache = "warm" if rotated_bytes <= 192 * 2**20 else "cold"
-    yield _product(r, "library matmul", dtype="bfloat16", layout_b="col", cache=cache, floor_below_us=10)
+    only_compared = r.m not in (1, 16, 64, 256, 1024, 4096)  # the other sizes would only make the fit longer
+    replay = {"cache": cache, "floor_below_us": 10, "check_only": only_compared}
+    yield _product(r, "library matmul", dtype="bfloat16", layout_b="col", **replay)
 
 
 def _benchmark(r: Any) -> Iterator[Row]:
@@ -129,6 +131,7 @@ def _tuned(r: Any) -> Iterator[Row]:
     """The times leave out the launch, and the vendor's kernels do less scalar work than the one that replays them."""
     if r.time_us > 10 and r.m0 * r.n0 * r.k0 >= 256:
         about = {"origin": "tuned plans", "label": f"line {r.line}", "group": f"{16 * r.n} × {16 * r.k}"}
+        about["check_only"] = r.line % 2 == 1  # half of them fix the parameters as well
         yield A2 | about | {"op": "tuned_plan", "plans": str(r.file), "line": r.line, "cache": "warm"}
 
 

@@ -72,7 +72,8 @@ def test_a_sweeps_own_rows_replay_exactly():
 
 
 def test_a_timers_floor_belongs_to_its_origin_and_not_to_the_chip():
-    table = mhclab.sweep("matmul", mhclab.sweeps.grid(m=[16, 64, 4096], n=[512], k=[512]), device="sim", progress=False)
+    shapes = mhclab.sweeps.grid(m=[16, 64, 4096], n=[512], k=[512])
+    table = mhclab.sweep("matmul", shapes, device="sim", cache="warm", progress=False)
     rows = calibration.compare(table.assign(time_us=table.time_us + 3, floor_below_us=10))
     assert rows.floor_us.to_numpy() == pytest.approx(3)
     assert rows.error.abs().max() < 1e-12

@@ -83,7 +83,7 @@ def test_a_second_buffer_overlaps_the_pipes():
     store_cycles = P["copy_start_cycles"] + 16384 / P["ub_write_bytes_per_cycle"]
     store_us = 256 * (store_cycles / CHIP.clock_mhz + P["l2_latency_ns"] / 2000)  # each flag waits for its store
     assert store_us < SIM.time(double, "warm") < 1.15 * store_us
-    assert SIM.time(single, "warm") > 1.4 * store_us
+    assert SIM.time(single, "warm") > 1.3 * store_us
 
 
 def test_one_block_more_than_the_cores_takes_a_second_wave():

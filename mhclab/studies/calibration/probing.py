@@ -68,7 +68,8 @@ def _short_rows(chip: Chip) -> Shapes:
     apart = [many | {"row_bytes": row_bytes, "pitch": 512} for row_bytes in (4, 32)]
     together = [many | {"row_bytes": 32, "blocks": cores, "outwards": outwards} for outwards in (False, True)]
     single = {"rows": 1, "row_bytes": 4, "copies": 64, "blocks": cores}
-    return [*alone, *apart, *together, single | {"shared_lines": True}, single]
+    stores = [{"rows": 1, "row_bytes": size, "copies": 256, "outwards": True} for size in (512, 32768, 65536, 131072)]
+    return [*alone, *apart, *together, *stores, single | {"shared_lines": True}, single]
 
 
 def _vector_calls(chip: Chip) -> Shapes:
@@ -80,7 +81,7 @@ def _vector_calls(chip: Chip) -> Shapes:
 
 MATMULS = {
     "warm": [(64, 64, 64), (2048, 3072, 2048), (16, 6144, 1024), (16, 256, 8192), (700, 900, 1001), (4096, 4096, 32)],
-    "cold": [(32, 8192, 4096), (256, 6144, 4096)],
+    "cold": [(64, 64, 64), (32, 8192, 4096), (256, 6144, 4096)],
 }
 
 
@@ -94,6 +95,7 @@ def probe(device: Device, **options: Any) -> pd.DataFrame:
     if device.chip.architecture == ASCEND_950:
         batches += [(register_probe.vector_function_probe, "warm", register_probe.shapes())]
         batches += [(register_probe.vector_function_probe, "cold", [{"kind": "chain", "calls": 1, "turns": 1}])]
+    batches += [(probes.VECTOR_CALLS, "cold", [{"calls": 1, "repeats": 1, "second_at": 256, "target_at": 512}])]
     batches += [("matmul", cache, [{"m": m, "n": n, "k": k} for m, n, k in MATMULS[cache]]) for cache in MATMULS]
     tables = []
     for op, cache, shapes in batches:
