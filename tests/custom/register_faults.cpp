@@ -400,6 +400,52 @@ FUNCTION(store_after_load, N, N) {
     StoreAlign(out, a, all);
 }
 
+FUNCTION(store_after_an_older_load, N, N) {
+    LoadAlign(a, in);
+    LoadAlign(b, in + N);
+    StoreAlign(in, b, all);  // store_after_an_older_load
+    StoreAlign(out, a, all);
+}
+
+FUNCTION(store_after_the_last_turn, kCount, kCount) {
+    for (uint16_t i = 0; i < 4; ++i) {
+        LoadAlign(a, in + i * N);
+        StoreAlign(t.spare(), a, all);  // store_after_the_last_turn
+        LocalMemBar<MemType::VEC_STORE, MemType::VEC_LOAD>();
+        LoadAlign(b, t.spare());
+        StoreAlign(out + i * N, b, all);
+    }
+}
+
+// The second barrier holds the next turn back until `b` is stored, and so until it is loaded.
+FUNCTION(right_after_the_last_turn, kCount, kCount) {
+    for (uint16_t i = 0; i < 4; ++i) {
+        LoadAlign(a, in + i * N);
+        StoreAlign(t.spare(), a, all);
+        LocalMemBar<MemType::VEC_STORE, MemType::VEC_LOAD>();
+        LoadAlign(b, t.spare());
+        StoreAlign(out + i * N, b, all);
+        LocalMemBar<MemType::VEC_STORE, MemType::VEC_LOAD>();
+    }
+}
+
+FUNCTION(right_after_two_loads, kCount, N) {
+    LoadAlign(a, in);
+    StoreAlign(out, a, all);
+    LoadAlign(a, in + N);
+    LoadAlign(b, in + 2 * N);
+    Add(c, a, b, all);
+    StoreAlign(in, c, all);
+    StoreAlign(in + N, c, all);
+}
+
+FUNCTION(equal_indices, N, 1) {
+    RegTensor<uint32_t> index;
+    Duplicate(index, 0);
+    LoadAlign(a, in);
+    Scatter(out, a, index, all);  // equal_indices
+}
+
 FUNCTION(store_after_store, N, N) {
     Duplicate(b, -1.0f);
     StoreAlign(out, b, all);

@@ -122,6 +122,21 @@ def test_a_jump_between_unaligned_loads_is_a_warning(built):
     np.testing.assert_array_equal(y[:64], x[131:195])
 
 
+@pytest.mark.parametrize("name", ["store_after_an_older_load", "store_after_the_last_turn"])
+def test_a_store_that_follows_only_a_later_load_is_a_warning(built, name):
+    x, y = arrays()
+    with pytest.warns(mhclab.KernelWarning, match=f":{LINES[name]}: .*missing LocalMemBar: it may store to .* before"):
+        built[name][1](x, y)
+    np.testing.assert_array_equal(y[:64], x[:64])
+
+
+def test_equal_indices_of_a_scatter_are_a_warning(built):
+    x, y = arrays()
+    with pytest.warns(mhclab.KernelWarning, match=f":{LINES['equal_indices']}: .*lanes 0 and 1 have the same index, 0"):
+        built.equal_indices[1](x, y)
+    assert y[0] == x[63]
+
+
 def test_a_register_can_be_printed(built, capfd):
     built.dumps[1](*arrays())
     first, whole = capfd.readouterr().out.split("asc_dump 6")

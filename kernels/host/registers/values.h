@@ -12,6 +12,22 @@ constexpr int kRegisterBytes = 256, kRegisterBlocks = kRegisterBytes / kBlockByt
 struct Provenance {
     uint32_t instruction = 0;  // that wrote it; 0 if none has
     uint32_t newest_load = 0;  // of the loads that it was computed from
+    uint64_t loads = 0;        // under the checks only: bit n is set if instruction `newest_load - n` is one of those
+
+    void add_loads_of(const Provenance& other) {
+        const uint32_t newest = newest_load > other.newest_load ? newest_load : other.newest_load;
+        loads = loads_back_from(newest) | other.loads_back_from(newest);
+        newest_load = newest;
+    }
+    // A load that is too old for `loads` counts as one of them.
+    bool follows_load(uint32_t load) const {
+        return load <= newest_load && (newest_load - load >= 64 || loads >> (newest_load - load) & 1);
+    }
+
+  private:
+    uint64_t loads_back_from(uint32_t newest) const {
+        return newest - newest_load < 64 ? loads << (newest - newest_load) : 0;
+    }
 };
 
 // Tells apart the variables that take turns at one place of the stack. Assigning a register leaves it as it is.

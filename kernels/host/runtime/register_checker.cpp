@@ -142,19 +142,24 @@ void RegisterChecker::store(int64_t address, const uint8_t* data, const Tag* tag
     write_pattern(address, address + bytes);
 }
 
-// Loads run in order, so a store follows each one that is no newer than a load that its value comes from.
+// A store follows the loads that its value comes from. It also follows one whose value was stored before a barrier, if
+// its own value was loaded after that barrier.
 void RegisterChecker::store_after_load(const Block& block, int64_t start, int64_t end) {
-    if (!(block.first_loaded_byte & bits_in_block(start, end)) ||
-        before_function + core.registers->newest_load >= block.load ||
+    const Provenance& value = core.registers->last;
+    if (!(block.first_loaded_byte & bits_in_block(start, end)) || value.follows_load(block.load - before_function) ||
+        (block.load <= store_to_load && before_function + value.newest_load > store_to_load) ||
         streams[block.loader].through == streams[stream].through)
         return;
     const History::Origin fault = origin(Cause::StoreAfterLoad, start, mark_of(block.loader));
-    core.job->of_project ? checker.warn_of(fault) : checker.report(fault);
+    // The vendor's sample of barriers has none if the value comes from a later load, so a card may keep loads in order.
+    const bool tolerated = core.job->of_project || before_function + value.newest_load > block.load;
+    tolerated ? checker.warn_of(fault) : checker.report(fault);
 }
 
 void RegisterChecker::store_after_stores(const Block& block, int64_t start, int64_t end, const uint8_t* data,
                                          Tag* tags) {
-    const bool follows_load = block.load > block.store && before_function + core.registers->newest_load >= block.load;
+    const uint32_t newest_load = before_function + core.registers->last.newest_load;
+    const bool follows_load = block.load > block.store && newest_load >= block.load;
     if (follows_load || !(block.stored_bytes & bits_in_block(start, end))) return;
     for (int64_t at = start; at < end; ++at) {
         const uint16_t storer = block.storers[at % kBlockBytes];

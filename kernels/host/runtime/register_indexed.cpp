@@ -47,6 +47,25 @@ void warn_of_unaligned_base(const Call& call, const RegisterTransfer& transfer) 
              transfer.address);
 }
 
+// The chip stores any one of the elements that share an index.
+void warn_of_equal_indices(const Call& call, const JoinedElements& stored, int pitch, int bytes,
+                           const RegisterOperand& index, const Predicate& mask, int lane_bytes) {
+    std::pair<uint32_t, int> lanes[kRegisterBytes];
+    int count = 0;
+    for (int lane = 0; lane < kRegisterBytes / lane_bytes; ++lane) {
+        if (mask.on(lane * lane_bytes) && !tag_of_lane(index, lane, mask, lane * lane_bytes))
+            lanes[count++] = {index_at(index, lane), lane};
+    }
+    if (!std::is_sorted(lanes, lanes + count)) std::sort(lanes, lanes + count);
+    const auto* const clash = std::adjacent_find(lanes, lanes + count, [&](const auto& one, const auto& other) {
+        return one.first == other.first &&
+               std::memcmp(stored.bytes + one.second * pitch, stored.bytes + other.second * pitch, bytes);
+    });
+    if (clash != lanes + count)
+        warn(call, "lanes %d and %d have the same index, %u, and different values. The chip may store either",
+             clash[0].second, clash[1].second, clash->first);
+}
+
 template <int bytes>
 void gather_elements(RegisterUnit& unit, RegisterTransfer& transfer, JoinedElements& gathered, int lane_bytes,
                      const RegisterOperand& index, const Predicate& mask) {
@@ -118,6 +137,7 @@ void scatter(const Call& call, void* base, const RegisterOperand& source, const 
     const int pitch = std::max(bytes, 2), lane_bytes = pitch >> bool(source.second);  // of bytes, every other one
     describe_banks(unit, index, bytes, mask, kRegisterBytes / lane_bytes, lane_bytes);
     if (lacks_data(unit, index, mask)) return;
+    if (unit.checked) warn_of_equal_indices(call, stored, pitch, bytes, index, mask, lane_bytes);
     for (int lane = 0; lane < kRegisterBytes / lane_bytes; ++lane) {
         if (unit.checked)
             unit.core.checker->require_defined(call, tag_of_lane(index, lane, mask, lane * lane_bytes),

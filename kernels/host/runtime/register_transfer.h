@@ -51,8 +51,11 @@ class RegisterTransfer {
         simd::routines().register_moves->spread({"", Distribution::Normal, 1}, unit.ub + start, nullptr, data);
     }
 
-    // Marks a register or a mask as the result of this load.
-    void loaded(Provenance& from) const { from.newest_load = unit.instructions; }
+    // Marks a register or a mask as the result of this load, which also follows the earlier loads of that register.
+    void loaded(Provenance& from) const {
+        from.add_loads_of({0, unit.instructions, 1});
+        if (unit.checked && unit.overwritten.instruction < unit.instructions) from.add_loads_of(unit.overwritten);
+    }
     RegisterChecker& checker() const { return *unit.core.checker->registers; }
 
     [[noreturn]] static void report_outside(const Call&, int64_t address);

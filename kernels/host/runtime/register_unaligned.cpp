@@ -18,8 +18,8 @@ void pass_through(RegisterUnit& unit, UnalignedBlock& block) {
         auto& sources = unit.work.back().sources;
         *std::find(sources, std::end(sources) - 1, 0) = block.from.instruction;
     }
-    unit.newest_load = std::max(unit.newest_load, block.from.newest_load);
-    block.from = {unit.instructions, unit.newest_load};
+    unit.last.add_loads_of(block.from);
+    block.from = unit.last;
 }
 
 // What is held back keeps its place within a block, and belongs before `end`. If the stores ended elsewhere, the chip
@@ -70,7 +70,7 @@ void prepare_unaligned_load(const Call& call, UnalignedBlock& ahead, const void*
     if (unit.checked) transfer.checker().reads_ahead();
     ahead.address = block_start(transfer.address);
     std::memcpy(ahead.bytes, transfer.read(ahead.address - transfer.address, kBlockBytes, ahead.tags), kBlockBytes);
-    ahead.from = {unit.instructions, unit.instructions};
+    ahead.from = {unit.instructions, unit.instructions, 1};
 }
 
 void load_unaligned(const Call& call, const RegisterOperand& target, UnalignedBlock& ahead, const void* source,

@@ -26,15 +26,19 @@ class RegisterUnit {
         Provenance result{++unit.instructions, 0};
         const auto read = [&](auto* source) {
             if (!source->from.instruction) unit.fill_unwritten(call, *source);
+            if (unit.checked) return result.add_loads_of(source->from);
             result.newest_load = std::max(result.newest_load, source->from.newest_load);
         };
         each_given(sources, read);
         each_given(masks, read);
         if (__builtin_expect(unit.timed, false)) unit.describe(call, operation, sources, masks, targets);
-        const auto written = [&](auto* target) { target->from = result; };
+        const auto written = [&](auto* target) {
+            if (unit.checked) unit.overwritten = target->from;
+            target->from = result;
+        };
         each_given(targets, written);
         each_given(target_masks, written);
-        unit.newest_load = result.newest_load;
+        unit.last = result;
         return unit;
     }
 
@@ -45,7 +49,7 @@ class RegisterUnit {
     bool checked = false, timed = false;
     int depth = 0;                    // of vector functions inside each other
     uint32_t instructions = 0;        // of this function, so far
-    uint32_t newest_load = 0;         // that the last instruction depends on
+    Provenance last, overwritten;     // of the last instruction's result, and under the checks of what that replaced
     int64_t ar_bytes = 0;             // the AR register, which outlasts the function
     int64_t last_squeeze_bytes = -1;  // that a Squeeze has kept for the next unaligned store
     uint8_t* ub = nullptr;
