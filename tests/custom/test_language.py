@@ -171,7 +171,8 @@ using namespace AscendC;
 struct Waits { __aicore__ ~Waits() { CrossCoreWaitFlag(1); } };
 struct Fails { __aicore__ ~Fails() { WaitFlag<HardEvent::V_S>(0); } };
 __global__ __mix__(1, 2) void ends(int fails) {
-    if ASCEND_IS_AIC { Waits waits; if (fails == 2) WaitFlag<HardEvent::M_FIX>(0); } else if (fails == 1) { Fails fails; }
+    if ASCEND_IS_AIC { Waits waits; if (fails == 2) WaitFlag<HardEvent::M_FIX>(0); }
+    else if (fails == 1) { Fails fails; }
 }""").ends
     for fails, message in enumerate(["it waits for cross-core flag 1", "no SetFlag for V_S", "no SetFlag for M_FIX"]):
         for device in ("cpu", "sim"):
