@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -44,10 +45,14 @@ def _precompiled(command: Sequence[str], key: str) -> list[str | Path]:
     return ["-include-pch", compiled] if builds.host_compiler_is_clang() else ["-include", compiled.with_suffix("")]
 
 
-def _linker() -> list[str]:
+def _link(*arguments: object) -> None:
     """Merely starting clang takes as long as the system's compiler needs to link a kernel."""
     driver = ["c++"] if shutil.which("c++") and not os.environ.get("CXX") else builds.host_compiler()
-    return [*driver, "-fuse-ld=gold"] if shutil.which("ld.gold") else driver  # gold takes half the time
+    if shutil.which("ld.gold"):  # which takes half the time, but may crash while it reports an undefined symbol
+        with suppress(builds.BuildError):
+            builds.run_tool("link a kernel", [*driver, "-fuse-ld=gold", *arguments])
+            return
+    builds.run_tool("link a kernel", [*driver, *arguments])
 
 
 def build(
@@ -92,7 +97,7 @@ def build(
         try:
             builds.run_tool("compile a kernel", [*compiler, *files, "-S", "-o", assembly])
             timing_counters.add_counters(assembly, assembly)
-            builds.run_tool("link a kernel", [*_linker(), assembly, "-o", folder / "kernel.so", *linking])
+            _link(assembly, "-o", folder / "kernel.so", *linking)
         except builds.BuildError as error:
             raise CompileError(digest_errors(source, str(error))) from None
         return folder / "kernel.so"

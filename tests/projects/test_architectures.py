@@ -17,6 +17,7 @@ from mhclab.custom.projects.deciding import Question
 from mhclab.custom.projects.definition import Attribute
 from mhclab.devices import Sim
 from mhclab.errors import DoesNotFit
+from mhclab.studies.refit import Refit
 
 from .conftest import CHECKOUT
 
@@ -51,6 +52,12 @@ def test_each_chip_gets_its_own_tiling_kernel_and_types(op):
 def test_a_key_that_needs_simt_says_so(op):
     with pytest.raises(CompileError, match=r"add_offset_apt.cpp:\d+: .*SIMT"):
         op(X.astype(ml_dtypes.bfloat16), mode=1, chip="950PR", device="cpu")
+
+
+def test_a_refit_says_why_its_shapes_cannot_run(op):
+    shapes = [{"x": str(size), "dtype": "bfloat16", "mode": 1} for size in range(20, 26)]
+    study = Refit("950PR", "sim", shapes, operator=op, vary={"MOST_BLOCKS": [2]}, progress=False)
+    assert "SIMT" in study.measure().notes[-1] and "link" not in study.measure().notes[-1]
 
 
 def test_the_chip_of_the_load_is_the_default(op):

@@ -75,8 +75,22 @@ def defines_for(project: Project, combination: Combination) -> tuple[str, ...]:
     return (*own, *project.kernel_options.defines, *project.defines)
 
 
-@lru_cache(1024)
 def build(project: Project, entry: Path, defines: Sequence[str], key: int, struct: str | None) -> Built:
+    if isinstance(built := _built_or_error(project, entry, defines, key, struct), str):
+        raise CompileError(built)
+    return built
+
+
+@lru_cache(1024)
+def _built_or_error(project: Project, entry: Path, defines: Sequence[str], key: int, struct: str | None) -> Built | str:
+    """An error is kept too, or a key that needs SIMT would be compiled again for each of its shapes."""
+    try:
+        return _build(project, entry, defines, key, struct)
+    except CompileError as error:
+        return str(error)
+
+
+def _build(project: Project, entry: Path, defines: Sequence[str], key: int, struct: str | None) -> Built:
     source = Source(entry, tuple(defines), (), project.target.architecture)
     auto_sync, vf_fusion = project.kernel_options.auto_sync, project.kernel_options.vf_fusion
     options = Options(Tiling(struct) if struct else None, key, auto_sync=auto_sync, vf_fusion=vf_fusion)

@@ -1,6 +1,6 @@
 """Step 2: time upstream's plans, those that one step of a constant leads to, and on held-out shapes all candidates."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from mhclab.chips import Chip
+from mhclab.errors import DoesNotFit, KernelError
 from mhclab.operators.operator import Operator, Submodel
 from mhclab.studies.refit import imported, shapes
 from mhclab.studies.refit.bench import Bench
 from mhclab.studies.refit.display import Display, Part
 from mhclab.studies.refit.knobs import Space, submodel_name
 from mhclab.studies.refit.probes import Pool
-from mhclab.studies.refit.shapes import CONFIRM, FIT, GATE, HELD_OUT, PROBE, ROLES, WORKLOAD
+from mhclab.studies.refit.shapes import CONFIRM, FIT, GATE, HELD_OUT, PROBE, ROLES, WORKLOAD, shape_text
 from mhclab.studies.refit.timings import Timings
 from mhclab.views import Table
 
@@ -187,4 +188,18 @@ def _measure(case: Measured, bench: Bench, seconds: float) -> list[str]:
     if reached < total:
         rest = "; ".join(f"{count} {cause}" for cause, count in causes.items() if count > 0)
         notes.append(f"{name}: {reached} of {total} shapes were measured; {rest}.")
+    if unfit and (refusal := _first_refusal(both)):
+        notes.append(f"{name}: {refusal}")
     return notes
+
+
+def _first_refusal(both: Iterable[Timings]) -> str | None:
+    """Why the unchanged operator does not run a shape. A sweep would say it, but such shapes reach none."""
+    for timings in both:
+        for shape, plan in zip(timings.arguments, timings.plans(timings.base), strict=True):
+            try:
+                if plan is None:
+                    timings.op.case(shape, {}, timings.chip, timings.base)
+            except (DoesNotFit, KernelError) as error:
+                return f"{shape_text(shape)} cannot run: {error}"
+    return None
