@@ -27,5 +27,16 @@ def test_each_row_and_profile_says_if_its_kernel_is_not_for_the_chip(name, chip,
     assert [WARNING in text for text in said] == [is_wrong] * 3
 
 
+def test_an_audit_says_so_and_judges_nothing(tmp_path):
+    time_us = mhclab.profile("matmul", {"m": 16, "n": 512, "k": 1024, "layout_b": "col"}, chip="950PR").time_us
+    (tmp_path / "op_summary.csv").write_text(
+        "OP Type,Task Type,Task Duration(us),Input Shapes,Input Data Types,Output Shapes\n"
+        f'MatMulV2,AI_CORE,{time_us},"16,1024;512,1024",FLOAT16;FLOAT16,"16,512"\n'
+    )
+    table = mhclab.audit(tmp_path / "op_summary.csv", [], chip="950PR", out=tmp_path / "out", progress=False)
+    assert table.outcome.tolist() == ["not searched"]
+    assert WARNING in (tmp_path / "out" / "report.html").read_text()
+
+
 def test_tuning_says_so():
     assert WARNING in mhclab.tune("matmul", MATMUL, device="sim:950PR", measurements=2).explain()

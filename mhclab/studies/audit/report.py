@@ -121,6 +121,9 @@ def finding(table: pd.DataFrame) -> Finding:
         details["Not reached"] = f"{format_time(unreached.sum())}: run it again, or give a larger budget"
     if (stand_ins := replayed[replayed.note.astype(str).str.startswith(UNKNOWN_PLAN)]).size:
         details["Built-in operators"] = f"for {', '.join(stand_ins.type.unique())}: the library's own plan is unknown"
+    caveats = replayed.note.astype("string").fillna("").str.removeprefix(UNKNOWN_PLAN).str.removeprefix("; ")
+    for operator_type, of_type in caveats[caveats != ""].groupby(replayed.type):
+        details[f"The replay of {operator_type}"] = "; ".join(of_type.unique())
     return Finding.of(table, verdict, lost_fraction=saved_us / total_us if len(judged) else None, details=details)
 
 

@@ -31,6 +31,8 @@ def add_savings(op: Operator, launches: Launches, sim: Sim, vary: Mapping[str, A
     """Search for constants, and add to each launch that agrees what they give it. `options` are the re-fit's."""
     agreeing = [(launch, replayed) for launch, replayed in launches if replayed.outcome == JUDGED]
     own = None if vary is None else varied_in(op, vary)
+    if not op.runs_on(sim.chip):
+        return leave_unsearched(launches, f"{sim.chip.name} does not run the built-in {op.name}: give its checkout")
     try:
         if own == {} or not any(map(len, op.values(op.constants, sim.chip))):
             return _advise(agreeing, "It has no constant to search.")
