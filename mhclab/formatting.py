@@ -62,6 +62,11 @@ def distinct(table: "pd.DataFrame", column: str) -> list[str]:
     return [str(value) for value in table[column].dropna().unique() if value != ""] if column in table else []
 
 
+def caveats(table: "pd.DataFrame") -> list[str]:
+    """Each once. A row may have its device's, and after it its kernel's."""
+    return list(dict.fromkeys(part for text in distinct(table, "caveat") for part in text.split("; ")))
+
+
 def evidence(table: "pd.DataFrame") -> str:
     """As in "simulated on sim:Ascend910B2, cold cache", followed by any caveat that the rows carry."""
     text = " and ".join(distinct(table, "source")) or "source not stated"
@@ -69,7 +74,7 @@ def evidence(table: "pd.DataFrame") -> str:
         text += f" on {', '.join(devices)}"
     if caches := distinct(table, "cache"):
         text += f", {' and '.join(caches)} cache"
-    return "; ".join([text, *distinct(table, "caveat")])
+    return "; ".join([text, *caveats(table)])
 
 
 def aligned(rows: Sequence[Sequence[object]]) -> str:

@@ -9,7 +9,16 @@ import numpy as np
 import pandas as pd
 
 from mhclab.devices import times_the_chip
-from mhclab.formatting import distinct, format_percent, format_quantity, html_card, html_table, html_warning, tag
+from mhclab.formatting import (
+    caveats,
+    distinct,
+    format_percent,
+    format_quantity,
+    html_card,
+    html_table,
+    html_warning,
+    tag,
+)
 
 MIME = "application/vnd.mhclab.finding+json"
 SUMMARY_FIELDS = ("upstream", "found", "low", "high", "lost_fraction", "verdict", "device", "source")
@@ -42,7 +51,7 @@ class Finding:
     def of(cls, table: pd.DataFrame, verdict: str, **fields: Any) -> "Finding":
         """A finding whose device, source and caveat are those of a table's rows."""
         origin: dict[str, Any] = {name: ", ".join(distinct(table, name)) or None for name in ("device", "source")}
-        return cls(verdict, **{**origin, "caveat": "; ".join(distinct(table, "caveat")), **fields})
+        return cls(verdict, **{**origin, "caveat": "; ".join(caveats(table)), **fields})
 
     @property
     def evidence(self) -> str:

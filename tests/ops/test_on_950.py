@@ -5,6 +5,7 @@ import pytest
 
 import mhclab
 from mhclab import ops
+from mhclab.formatting import evidence
 
 WARNING = "would be wrong on an Ascend 950"
 MATMUL = {"m": 200, "n": 300, "k": 520}
@@ -36,6 +37,11 @@ def test_an_audit_says_so_and_judges_nothing(tmp_path):
     table = mhclab.audit(tmp_path / "op_summary.csv", [], chip="950PR", out=tmp_path / "out", progress=False)
     assert table.outcome.tolist() == ["not searched"]
     assert WARNING in (tmp_path / "out" / "report.html").read_text()
+
+
+def test_a_table_of_several_kernels_gives_each_caveat_once():
+    said = evidence(mhclab.sweep("matmul", [MATMUL, MATMUL | {"k": 1}], device="sim:950PR", progress=False))
+    assert (said.count(WARNING), said.count("thin evidence")) == (1, 1)
 
 
 def test_tuning_says_so():
