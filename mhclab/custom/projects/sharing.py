@@ -13,6 +13,7 @@ from mhclab.custom.projects import small_inputs
 from mhclab.custom.projects.checkout import SOURCE_SUFFIXES, Checkout, code_files
 from mhclab.custom.projects.files import Files
 from mhclab.custom.projects.host_sources import host_sources_in, sets_blocks
+from mhclab.custom.projects.passing_on import names_read_first
 from mhclab.custom.projects.project import Project
 from mhclab.custom.projects.targets import ASCEND_950, TARGETS, Target
 
@@ -50,7 +51,20 @@ class Sharing:
         """False for both constants that an earlier patch has made of one."""
         own = self.project.constants.where(name)[0].name
         is_parted = any(own.endswith(each.suffix) or own + each.suffix in self.project.uses for each in TARGETS)
-        return not is_parted and any(each.path in self.files for each in self.project.constants.where(name))
+        is_in_a_shared_file = any(each.path in self.files for each in self.project.constants.where(name))
+        return not is_parted and (is_in_a_shared_file or own in self._read_before_passing_on)
+
+    @cached_property
+    def _read_before_passing_on(self) -> set[str]:
+        """A source of this tiling may be the entry for both architectures."""
+        project = self.project
+        theirs = [
+            cxx.read(path)
+            for path in host_sources_in(project.folder)
+            if any(other.owns(path, project.folder) for other in project.other_targets)
+        ]
+        texts = (project.files[path].text for path in self._host - self.files) if theirs else ()
+        return {name for text in texts for name in names_read_first(text, theirs)}
 
     def can_guard(self, name: str, value: Any) -> bool:
         definitions = self.project.constants.where(name)

@@ -14,7 +14,7 @@ from mhclab.rules import Constant, policy
 
 NAME = "changes_from_elements"
 _CONTEXT = r"\bTilingContext\s*\*\s*(?:const\s+)?(\w+)"
-_FUNCTION = re.compile(r"\b(?!(?:if|for|while|switch|catch)\b)(\w+\s*::\s*)?\w+\s*\(([^;{}()]*)\)[\w\s]*\{")
+FUNCTION = re.compile(r"\b(?!(?:if|for|while|switch|catch)\b)(\w+\s*::\s*)?\w+\s*\(([^;{}()]*)\)[\w\s]*\{")
 
 
 class Use(NamedTuple):
@@ -86,7 +86,7 @@ def _is_fixed_once(code: str, position: int) -> bool:
 
 def _functions(code: str, members: set[str]) -> Iterator[tuple[range, str]]:
     """Each function's body, with the parameter or else the member that holds its context."""
-    for head in _FUNCTION.finditer(code):
+    for head in FUNCTION.finditer(code):
         body = range(head.end(), cxx.closing(code, head.end() - 1))
         words = set(re.findall(r"\w+", code[body.start : body.stop]))
         own = re.findall(_CONTEXT, head[2]) or sorted(members & words) or (sorted(members) if head[1] else [])
