@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import mhclab
@@ -15,7 +16,7 @@ from mhclab.devices.launch import Launch, Placeholder, Values
 from mhclab.devices.timing_950 import PARAMETERS_950, instruction_tables
 from mhclab.devices.vector_functions import vector_functions
 from mhclab.profiling import Profile
-from mhclab.studies.calibration import register_probe
+from mhclab.studies.calibration import compare, register_probe
 from mhclab.studies.calibration.register_probe import vector_function_probe
 
 SHIPPED = Sim("950PR_9589")
@@ -203,6 +204,13 @@ def test_the_probes_tell_apart_the_parameters_that_only_the_950_has():
     before = log_times(card)
     slopes = [log_times(card.with_timing(card.timing.replace(**{n: 1.2 * v}))) - before for n, v in truth.items()]
     assert np.linalg.svd(slopes, compute_uv=False).min() > 0.003  # no change of them can hide from all probes
+
+
+def test_rows_of_the_probe_replay_from_a_table_of_floats():
+    shape = {"kind": "exp", "calls": 3.0, "turns": 40.0, "size": 0.0}
+    time_us = SHIPPED.time(probe("exp", 40, calls=3).launch(), "warm")
+    rows = pd.DataFrame([shape | {"op": "vector_function_probe", "cache": "warm", "time_us": time_us}])
+    assert compare(rows, SHIPPED).error.tolist() == [0]
 
 
 def test_a_timing_without_those_parameters_takes_the_shipped_ones(tmp_path):

@@ -26,7 +26,8 @@ def _kernel() -> Any:
 def vector_function_probe(kind: str, calls: int, turns: int, size: int = 0) -> Any:
     """One core runs a vector function of `turns` turns, `calls` times. The kernel says what `size` is to each kind."""
     number = list(KINDS).index(arguments.choice("kind", kind, tuple(KINDS)))
-    if not (0 <= turns <= MOST_TURNS and 0 <= size <= KINDS[kind]):
+    calls, turns, size = arguments.size("calls", calls), arguments.size("turns", turns), arguments.size("size", size, 0)
+    if turns > MOST_TURNS or size > KINDS[kind]:
         raise DoesNotFit(f"{kind!r} takes at most {MOST_TURNS} turns, and a size of at most {KINDS[kind]}")
     return _kernel()[1].bind(custom.Output(8, "float32"), number, calls, turns, size)
 
