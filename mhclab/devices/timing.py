@@ -146,7 +146,7 @@ class Timing:
             "the poorly fixed parameters at their slowest": self.replace(**slow),
             "the poorly fixed parameters at their fastest": self.replace(**fast),
         }
-        if self.parameters is ALL_PARAMETERS:  # so few kernels fix these that their intervals say too little
+        if PARAMETERS_950.keys() <= self.parameters.keys():  # so few kernels fix these that their intervals say little
             waits = ("function_start_cycles", "register_latency_factor", "memory_barrier_cycles", "loop_start_cycles")
             for phrase, factor in (("half as long again", 1.5), ("a third shorter", 1 / 1.5)):
                 changed = self.replace(**{name: factor * self.values[name] for name in waits})
