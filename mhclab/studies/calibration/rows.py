@@ -43,7 +43,7 @@ def gather(sources: Sources, operators: Operators) -> pd.DataFrame:
     tables = [table for source in listed if not (table := _table(source, operators)).empty]
     if not tables:
         raise ValueError("there are no rows to calibrate a chip on")
-    rows = pd.concat(tables, ignore_index=True)
+    rows = _joined(tables)
     rows = rows.assign(
         **{name: rows[name].fillna(value) if name in rows else value for name, value in DEFAULTS.items()}
     )
@@ -52,6 +52,30 @@ def gather(sources: Sources, operators: Operators) -> pd.DataFrame:
     if len(rows) > MOST_ROWS:
         raise ValueError(f"there are {len(rows)} different launches, and calibration takes at most {MOST_ROWS}")
     return rows.astype({"check_only": bool, "time_us": float})
+
+
+def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    """Whole numbers stay whole, also where another table lacks their column or has fractions in it."""
+
+    def names_of(kinds: str) -> set[str]:
+        return {name for table in tables for name in table if table[name].dtype.kind in kinds and name not in DEFAULTS}
+
+    in_all = set.intersection(*(set(table) for table in tables))
+    types: dict[str, str] = dict.fromkeys(names_of("i") - in_all, "Int64")
+    types |= dict.fromkeys(names_of("u") | (names_of("i") & names_of("fbOM")), "object")
+    exact = [table.astype({name: types[name] for name in table if name in types}) for table in tables]
+    return pd.concat(exact, ignore_index=True)
+
+
+def _whole_again(table: pd.DataFrame, operators: Operators) -> pd.DataFrame:
+    """Undoes what pandas does to a column of whole numbers with a gap, where one of the user's operators takes it."""
+    for operator in operators.own:
+        for parameter in (*operator.rule.parameters, *operator.rule.forcible):
+            if parameter.name in table and not isinstance(parameter.default, float):
+                cells = table[parameter.name]
+                if cells.dtype == "float64" and cells.hasnans and (cells.dropna().abs() % 1 == 0).all():
+                    table[parameter.name] = cells.astype("Int64") if cells.abs().max() <= 2**53 else cells
+    return table
 
 
 def _table(source: Source, operators: Operators) -> pd.DataFrame:
@@ -76,6 +100,7 @@ def _distinct(table: pd.DataFrame, origin: str, operators: Operators) -> pd.Data
         table["from_profiler"] = True
     by_operator = table.groupby(table.get("op", pd.Series("", table.index)), dropna=False, sort=False)
     table = pd.concat([_as_launches(rows, origin, operators) for _, rows in by_operator] or [table]).sort_index()
+    table = _whole_again(table, operators)
     keys = [name for name in table if name in launch or name in DESCRIBING]
     times = [name for name in TIME_COLUMNS if name in table]
     table[times] = table[times].apply(pd.to_numeric, errors="coerce").astype(float)
