@@ -35,6 +35,7 @@ PIPES = {
 EVENT_COLUMNS = ["core", "pipe", "name", "line", "start_us", "end_us", "busy_us", "instructions"]
 CUBE_FLOPS_PER_CYCLE = 2 * 16**3
 SATURATED = 0.8  # a resource that is busy for this share of the time is what limits it
+NOTICEABLE = 0.05  # of the time
 SHOWN_FUNCTIONS = 3
 USERS_KERNEL_SECONDS = 60
 CHECKED_BYTES = 16 * 2**20
@@ -187,7 +188,7 @@ class Profile:
     @property
     def bottleneck(self) -> str:
         limit, (working, cores) = self.limit, self.working_cores
-        idle = f", and only {working} of {cores} cores have work" if working < cores else ""
+        idle = f", and only {working} of {cores} cores have work" if 0 < working < cores else ""
         if limit == "launch":
             return f"Starting the kernel takes longer than its work{idle}."
         if limit == "latency":
@@ -200,6 +201,16 @@ class Profile:
     def evidence(self) -> str:
         return "; ".join(filter(None, (f"simulated on {self.device}, {self.cache} L2", self.sim.caveat, self.caveat)))
 
+    def _cold_code(self) -> list[str]:
+        """A sentence on the wait for the kernel's code, if that is a noticeable part of the time."""
+        fetch_us = self.report["fetch_us"]
+        if fetch_us < NOTICEABLE * self.time_us:
+            return []
+        return [
+            f"A core waits up to {format_time(fetch_us)} for the kernel's code, which counts as scalar time. "
+            "That is a rough estimate, and a warm launch does not wait."
+        ]
+
     def _facts(self) -> list[str]:
         fetched, written, back = (
             format_bytes(self.report[name]) for name in ("hbm_read_bytes", "written_bytes", "hbm_written_bytes")
@@ -207,6 +218,7 @@ class Profile:
         pipe_times = (f"{name} {us:.4g}" for name, us in self.pipe_times.items() if us and name.endswith("_time(us)"))
         return [
             self.bottleneck,
+            *self._cold_code(),
             *map(str, vector_functions(self.report)[:SHOWN_FUNCTIONS]),
             f"It reads {fetched} from HBM and {format_bytes(self.l2_bytes)} from L2, and writes {written}, "
             f"while L2 writes {back} back to HBM.",
