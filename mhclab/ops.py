@@ -76,9 +76,9 @@ def _defined_in(address: str) -> Operator:
     defined = {key: value for key, value in runpy.run_path(str(path)).items() if isinstance(value, Operator)}
     if not defined:
         raise ValueError(f"{file} defines no operator: mark a function with @mhclab.custom.operator")
-    return defined[
-        arguments.choice(f"the operator in {file}", name or (len(defined) == 1 and min(defined)) or "", defined)
-    ]
+    if not name and len(defined) > 1:
+        raise ValueError(f"{file} defines {', '.join(defined)}: name one, as in {file}:{next(iter(defined))}")
+    return defined[arguments.choice(f"the operator in {file}", name or min(defined), defined)]
 
 
 def __getattr__(name: str) -> Any:

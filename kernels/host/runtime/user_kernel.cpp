@@ -23,6 +23,8 @@ namespace {
 constexpr int kSignals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP};
 constexpr int kDeepestCall = 32;
 constexpr size_t kSignalStackBytes = 128 << 10;
+constexpr char kDataWasLeftOut[] =
+    " (the sim left the data out, so pass an array for any argument that is used through a plain pointer)";
 
 struct sigaction earlier_actions[NSIG];
 
@@ -140,7 +142,9 @@ void on_signal(int number, siginfo_t* cause, void* context) {
                         "the divisor is 0 or the quotient overflows, so the result is undefined");
         }
         const std::string block = name_of(core->identity, *core->job);
-        if (line.number) dprintf(STDERR_FILENO, "in %s, at %s:%d\n", block.c_str(), line.file.c_str(), line.number);
+        const char* const hint = number == SIGSEGV && !core->job->moves_data ? kDataWasLeftOut : "";
+        if (line.number)
+            dprintf(STDERR_FILENO, "in %s%s, at %s:%d\n", block.c_str(), hint, line.file.c_str(), line.number);
     }
     sigaction(number, &earlier_actions[number], nullptr);
     raise(number);

@@ -1,0 +1,85 @@
+"""A user's own kernels: their rows in a calibration, and what their profile says."""
+
+import pandas as pd
+import pytest
+
+import mhclab
+from mhclab.custom import Output
+from mhclab.studies import calibration
+
+SIM = mhclab.devices.Sim()
+
+
+@pytest.fixture(scope="module")
+def kernel():
+    return mhclab.compile_kernel("""
+        extern "C" __global__ __vector__ void spin(__gm__ uint32_t* y, uint32_t steps) {
+            uint32_t value = 3;
+            for (uint32_t step = 0; step < steps; ++step) value = value * value + step;
+            *y = value;
+        }""").spin
+
+
+@pytest.fixture(scope="module")
+def timed(kernel):
+    """Operators that share some columns, as whole numbers and as fractions, each with its sweep."""
+
+    @mhclab.custom.operator
+    def spin(steps, *, cores=1):
+        return kernel[cores].bind(Output(1, "uint32", fill=0), steps)
+
+    @mhclab.custom.operator
+    def nested(outer, inner):
+        return kernel[1].bind(Output(1, "uint32", fill=0), outer * inner)
+
+    @mhclab.custom.operator
+    def part(steps, whole):
+        assert isinstance(steps, float)
+        return kernel[1].bind(Output(1, "uint32", fill=0), round(steps * whole))
+
+    shapes = {
+        spin: {"steps": [100, 900]},
+        nested: {"outer": [5, 50], "inner": [7]},
+        part: {"steps": [0.5, 2.0], "whole": [300]},
+    }
+    return {op: mhclab.sweep(op, grid, device=SIM, progress=False) for op, grid in shapes.items()}
+
+
+@pytest.mark.parametrize(("count", "join"), [(2, list), (3, list), (2, pd.concat)])
+def test_rows_of_several_operators_keep_their_whole_numbers(timed, count, join):
+    operators = list(timed)[:count]
+    compared = calibration.compare(join([timed[op] for op in operators]), operators=operators)
+    assert compared.status.tolist() == ["ok"] * 2 * count
+    assert compared.error.abs().max() < 1e-9
+
+
+def test_a_short_scalar_kernel_is_not_said_to_have_no_working_core(timed):
+    assert mhclab.profile(next(iter(timed)), steps=10).bottleneck == "Starting the kernel takes longer than its work."
+
+
+def test_a_profile_names_the_wait_for_code_only_on_a_cold_launch():
+    cold, warm = (mhclab.profile("dequant_bias", m=48, n=16, cache=cache) for cache in ("cold", "warm"))
+    assert f"{mhclab.formatting.format_time(cold.report['fetch_us'])} for the kernel's code" in cold.summary()
+    assert "kernel's code" not in warm.summary()
+
+
+def test_only_a_950_has_doubts_about_vector_functions():
+    doubts = mhclab.devices.Sim("950PR").timing.doubted().keys() - SIM.timing.doubted().keys()
+    assert len(doubts) == 2
+    assert all("vector functions" in phrase for phrase in doubts)
+
+
+def test_a_plain_pointer_to_data_that_was_left_out_is_named_as_the_cause(kernel):
+    @mhclab.custom.operator
+    def spin(steps):
+        return kernel[1].bind(Output(1, "uint32"), steps)
+
+    with pytest.raises(mhclab.KernelError, match=r"the sim left the data out, so pass an array.*kernel.cpp:5"):
+        mhclab.profile(spin, steps=10)
+
+
+def test_a_file_with_several_operators_asks_for_a_name(tmp_path):
+    path = tmp_path / "two.py"
+    path.write_text("from mhclab.operators.probes import SCALAR_STEPS as first, VECTOR_CALLS as second")
+    with pytest.raises(ValueError, match=r"defines first, second: name one, as in .*two.py:first"):
+        mhclab.ops.get(str(path))
