@@ -81,7 +81,8 @@ struct Request {
         }
     }
 
-    py::dict simulate(const timing::Parameters& parameters, bool warm, double resolution_ns, bool data_on_demand) {
+    py::dict simulate(const timing::Parameters& parameters, bool warm, bool cached_code, double resolution_ns,
+                      bool data_on_demand) {
         job.data_on_demand = data_on_demand;
         timing::L2Cache cache(job.chip.l2_bytes * parameters.l2_usable_fraction);
         const bool resident = warm && arguments.chip_bytes <= cache.capacity * timing::kLineBytes;
@@ -96,7 +97,7 @@ struct Request {
         }
         timing::Model model(parameters, job.chip.cube_cores, job.chip.clock_mhz, resident ? nullptr : &cache);
         model.resolution = resolution_ns;
-        model.cold = !warm;
+        model.cold = !warm && !cached_code;
         pass(model);
         return report_of(model);
     }

@@ -1,5 +1,6 @@
 """The `sim` device: a kernel's instruction stream, scheduled on a model of the chip."""
 
+import copy
 import hashlib
 import os
 from collections.abc import Callable, Iterator
@@ -19,6 +20,7 @@ class Sim(Device):
     """`noise` scatters each sample by that fraction, to stand in for a real device when a method is tested."""
 
     source = "simulated"
+    _cached_code = False
 
     def __init__(self, chip: chips.ChipSpec = None, timing: TimingSpec = None, noise: float = 0.0, seed: int = 0):
         if not 0 <= noise < 1:
@@ -33,11 +35,19 @@ class Sim(Device):
         self._random = np.random.default_rng(self.seed) if noise else None
 
     def with_timing(self, timing: Timing) -> "Sim":
-        return Sim(self.chip, timing, self.noise, self.seed)
+        other = Sim(self.chip, timing, self.noise, self.seed)
+        other._cached_code = self._cached_code
+        return other
+
+    def with_cached_code(self) -> "Sim":
+        """A sim on which a cold launch finds its data cold and its code cached, as a kernel that a model repeats."""
+        other = copy.copy(self)
+        other._cached_code = True
+        return other
 
     @property
     def fingerprint(self) -> str:
-        settings = repr((self.chip.facts, self.timing.values_on(self.chip), self.noise, self.seed))
+        settings = repr((self.chip.facts, self.timing.values_on(self.chip), self.noise, self.seed, self._cached_code))
         return f"sim {hashlib.sha256(settings.encode()).hexdigest()[:24]} {host.build_digest()}"
 
     def run(self, launch: Launch) -> None:
@@ -48,7 +58,7 @@ class Sim(Device):
         warm = arguments.choice("cache", cache, CACHES) == "warm"
         resolution_ns = -1 if resolution_us is None else resolution_us * 1000
         parameters = self.timing.native(launch.chip, launch.kernel.vf_fusion)
-        return host.simulate(launch, parameters, warm, resolution_ns)
+        return host.simulate(launch, parameters, warm, self._cached_code, resolution_ns)
 
     def time(self, launch: Launch, cache: Cache = "cold") -> float:
         """In simulated µs, without noise."""

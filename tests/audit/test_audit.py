@@ -113,6 +113,18 @@ def test_the_command_loads_an_operator_with_the_options_that_it_was_given(table,
     assert (loaded.folder, loaded.options) == (FOLDER, {"auto_sync": True, "tie": ["ALIGN_ELEMENTS"]})
 
 
+def test_a_launch_whose_code_was_cached_is_replayed_so(op, tmp_path):
+    repeated = mhclab.devices.Sim().with_cached_code()
+    cold, between, warm = (
+        mhclab.profile(op, shape(1), device=sim, cache=cache)
+        for sim, cache in (("sim", "cold"), (repeated, "cold"), ("sim", "warm"))
+    )
+    assert cold.time_us > between.time_us > warm.time_us
+    pd.DataFrame([launch(op, 1, **between.pipe_times)]).to_csv(file := tmp_path / "op_summary.csv", index=False)
+    row = mhclab.audit(file, operators=[op], vary=VARY, progress=False).iloc[0]
+    assert (row.outcome, row.cache, row.error) == ("judged", "cold data", pytest.approx(0, abs=1e-3))
+
+
 def test_the_folder_keeps_users_text_as_text(table, out):
     page = (out / "report.html").read_text()
     assert "<img" in page and "&lt;b&gt;=Unknown" in page and "<b>=Unknown" not in page

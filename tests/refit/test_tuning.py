@@ -33,7 +33,7 @@ def test_the_ranking_does_not_look_into_the_device():
 
 
 def test_mhc_post_at_batch_one_uses_more_cores_and_says_why():
-    tuned = mhclab.tune("mhc_post", {"batch": 1, "seq": 64, "dim": 4096, "streams": 4}, "sim")
+    tuned = mhclab.tune("mhc_post", {"batch": 1, "seq": 256, "dim": 4096, "streams": 4}, "sim")
     assert (tuned.strategy, tuned.table.blocks[0]) == ("read_once", 4)
     assert tuned.blocks > 20
     assert tuned.speedup == tuned.table.time_us[0] / tuned.table.time_us.min() > 2

@@ -69,20 +69,11 @@ def interface_digest() -> str:
     return _interface_digest(*compiler())
 
 
-@cache
-def _zeroing_flags(*command: str) -> list[str]:
-    """Fields and padding that host code never sets then hold zeros, so equal plans have equal bytes. From GCC 12 on."""
-    flag = "-ftrivial-auto-var-init=zero"
-    try:
-        builds.run_tool("try a flag", [*command, flag, "-fsyntax-only", "-x", "c++", os.devnull])
-    except builds.BuildError:
-        return []
-    return [flag]
-
-
 def _compile(source: Path, target: Path, *options: object) -> Path:
+    """Fields and padding that the code never sets hold zeros, so that equal plans have equal bytes."""
     builds.run_tool(
-        "compile host code", [*compiler(), *FLAGS, *_zeroing_flags(*compiler()), *options, "-c", source, "-o", target]
+        "compile host code",
+        [*compiler(), *FLAGS, *builds.zeroing_flags(*compiler()), *options, "-c", source, "-o", target],
     )
     return target
 

@@ -22,6 +22,7 @@ OUTCOMES = (*REPLAYED, NO_BUILD, NO_REPLAY, OUT_OF_TIME, UNKNOWN, NO_SHAPES, NO_
 
 MOST_ERROR = 0.25  # of the time, and of each pipe's time as a share of the whole
 UNKNOWN_PLAN = "the library's own plan is unknown: this is the built-in operator's"
+STATES = ("cold", "cold data", "warm")  # of the caches; in the second, the kernel's code is cached
 _DETAIL = 20  # only the pipes' totals are wanted of the timeline
 _LONGEST_REASON = 400
 
@@ -54,27 +55,37 @@ def ruled_out(launch: Mapping[str, Any]) -> Replayed | None:
     return None
 
 
+def in_state(sim: Sim, state: str) -> tuple[Sim, Cache]:
+    """The device and the cache that give one of the `STATES`."""
+    return sim.with_cached_code() if state == "cold data" else sim, "warm" if state == "warm" else "cold"
+
+
 def replay(op: Operator, launch: Mapping[str, Any], sim: Sim, given: Mapping[str, Any]) -> Replayed:
-    """A profile does not say what L2 held. So it is taken to be cold, unless that is too slow to agree."""
+    """A profile does not say what was cached. So the coldest state that agrees is taken, or else the nearest."""
+    tried: list[Replayed] = []
     try:
-        found = match(op, launch, sim.chip, given)
-        case = op.case(found.arguments, {}, sim.chip, None)
-        decision = op.rule(**found.arguments, chip=sim.chip)
-        started = case.launch()
-
-        def simulated(cache: Cache) -> Profile:
-            return Profile.of(started, sim, cache, op.name, case.flops or None, _DETAIL, case.data_bytes)
-
-        profile = cold = simulated("cold")
-        if cold.time_us > (1 + MOST_ERROR) * launch["time_us"]:
-            profile = min(cold, simulated("warm"), key=lambda one: abs(one.time_us - launch["time_us"]))
+        for state in STATES:
+            tried.append(last := _replay_in(state, op, launch, sim, given))
+            if last.outcome == JUDGED:
+                return last
+            if last.columns["error"] < -MOST_ERROR:  # a warmer state is only faster
+                break
     except FAILURES as error:
         return Replayed.failed(error)
+    return min(tried, key=lambda one: abs(one.columns["error"]))
+
+
+def _replay_in(state: str, op: Operator, launch: Mapping[str, Any], sim: Sim, given: Mapping[str, Any]) -> Replayed:
+    found = match(op, launch, sim.chip, given)
+    case = op.case(found.arguments, {}, sim.chip, None)
+    decision = op.rule(**found.arguments, chip=sim.chip)
+    started = case.launch()
+    profile = Profile.of(started, *in_state(sim, state), op.name, case.flops or None, _DETAIL, case.data_bytes)
     pipes = {name: profile.report[cores].get(pipe, 0.0) for name, (cores, pipe) in PIPE_COLUMNS.items()}
     columns = {
         "simulated_us": profile.time_us,
         "error": profile.time_us / launch["time_us"] - 1,
-        "cache": profile.cache,
+        "cache": state,
         "simulated_blocks": started.blocks,
         "plan": op.rule.headline(decision),
         "limit": profile.bottleneck,

@@ -8,7 +8,7 @@ import pandas as pd
 from mhclab.devices import Sim
 from mhclab.operators.operator import Operator
 from mhclab.rules import Constants
-from mhclab.studies.audit.replaying import JUDGED, NOT_SEARCHED, Replayed
+from mhclab.studies.audit.replaying import JUDGED, NOT_SEARCHED, STATES, Replayed, in_state
 from mhclab.studies.profiled.catalogue import FAILURES
 from mhclab.studies.profiled.tables import workload
 from mhclab.studies.refit import Refit
@@ -40,9 +40,9 @@ def add_savings(op: Operator, launches: Launches, sim: Sim, vary: Mapping[str, A
         constants = study.constants[op.name]
         if not constants.changes:
             return _advise(agreeing, "No change of its constants gains 1 % without slowing another launch.")
-        for cache in ("cold", "warm"):
-            in_state = [pair for pair in agreeing if pair[1].columns["cache"] == cache]
-            _time(study.operators[op.name], in_state, constants, sim, cache, options["scheduler"])
+        for state in STATES:
+            alike = [pair for pair in agreeing if pair[1].columns["cache"] == state]
+            _time(study.operators[op.name], alike, constants, *in_state(sim, state), options["scheduler"])
     except FAILURES as error:
         leave_unsearched(launches, Replayed.failed(error).reason)
 

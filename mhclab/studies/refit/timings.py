@@ -213,10 +213,14 @@ class Timings:
             if status != OUT_OF_TIME:
                 results.setdefault(row, {})[plan] = time_us if status == "ok" else np.inf, error
             if status not in ("ok", OUT_OF_TIME):
-                self.failures.append(
-                    f"{shape_text(self.arguments[row])} under {shape_text(self.force(plan))}: {status}"
-                )
+                self.failures.append(f"{shape_text(self.arguments[row])} under {self._in_words(row, plan)}: {status}")
         return results
+
+    def _in_words(self, row: int, plan: Plan) -> str:
+        """The fields in which it differs from the shape's unchanged plan."""
+        unchanged = self.force(reference) if (reference := self.reference[row]) else {}
+        differing = {name: value for name, value in self.force(plan).items() if unchanged.get(name) != value}
+        return shape_text(differing) or "the unchanged code"
 
     def timed(self, rows: np.ndarray) -> list[Timed]:
         """The marked shapes, each with its plans that ran."""
