@@ -93,7 +93,7 @@ PRODUCT(float16, float, half)
 PRODUCT(float32, float, float)
 PRODUCT(int8, int32_t, int8_t)
 PRODUCT(fp8, float, fp8_e4m3fn_t, fp8_e5m2_t)
-PRODUCT(hifloat8, float, hifloat8_t)
+PRODUCT(hif8, float, hifloat8_t)
 
 __global__ __cube__ void with_bias(PARAMETERS, GM_ADDR bias) {
     DataCopy(In<bfloat16_t>(P::C1, 128), At<bfloat16_t>(bias), s.n);

@@ -65,7 +65,7 @@ def test_each_type_multiplies_after_each_load(cube, rng, name, way):
 def test_hifloat8_multiplies(cube, rng):
     codes, values = np.array([0x00, 0x08, 0x88, 0x10, 0x18], np.uint8), np.array([0, 1, -1, 2, 0.5])
     a, b, c = rng.integers(0, 5, (M, K)), rng.integers(0, 5, (N, K)), np.zeros((M, N), np.float32)
-    cube.hifloat8[1](codes[a], codes[b], c, sizes())
+    cube.hif8[1](codes[a], codes[b], c, sizes())
     assert np.array_equal(c, values[a] @ values[b].T)
 
 

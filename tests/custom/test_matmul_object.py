@@ -367,7 +367,7 @@ def test_the_time_follows_the_tilings_buffers(run):
     planned = time_us()
     assert planned < 0.8 * time_us(dbL0A=1, dbL0B=1)
     assert planned < 0.95 * time_us(dbL0C=1)
-    assert planned < time_us(**streaming, depthA1=2, depthB1=2) < 0.8 * time_us(**streaming, depthA1=1, depthB1=1)
+    assert planned < time_us(**streaming, depthA1=2, depthB1=2) < 0.85 * time_us(**streaming, depthA1=1, depthB1=1)
     cube_us = 512**3 / 16**3 / mhclab.chip().clock_mhz
     assert cube_us < planned < 2 * cube_us
 

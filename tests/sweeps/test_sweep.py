@@ -1,5 +1,6 @@
 """What a sweep measures, and the table that it returns."""
 
+import gc
 import itertools
 import os
 import signal
@@ -256,6 +257,7 @@ def test_a_crash_or_a_hang_costs_one_row(fake, name):
 
 @pytest.mark.parametrize(("name", "ways"), [("sim:fake", ["lean"]), ("board", ["lean"]), ("board", ["hang"])])
 def test_ctrl_c_stops_a_sweep_within_a_second_and_keeps_its_samples(fake, tmp_path, name, ways):
+    gc.collect()  # Python drops a KeyboardInterrupt that arrives in a finaliser of an earlier test's object
     store, device, pressed = tmp_path / "runs.sqlite", fake.Device(name, delay=0.02), []
 
     def press():
