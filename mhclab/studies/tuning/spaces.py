@@ -17,6 +17,7 @@ from mhclab.sweeps.inputs import Variants, variant_lists
 Plan = tuple[Any, ...]  # the values of an operator's plan_fields
 _CHEAPEST = 8
 _MOST_OVER_CHEAPEST = 1.15  # for the cheapest plan of another kind
+_UNPRICED_US = 10  # and this much more: kinds of plan differ in their wait for cold code, which a cost model omits
 
 
 def menu(op: Operator, shape: Mapping[str, Any], chip: Chip, constants: ConstantsSpec = None) -> dict[str, Force]:
@@ -60,7 +61,7 @@ def pruned(
     # Plans of one price differ in what the model does not see, so they stay or go together.
     ranks = table.price.rank(method="dense")
     of_kind = table.groupby(list(op.kind_fields)).price.rank(method="first")
-    is_near = (of_kind == 1) & (table.price < _MOST_OVER_CHEAPEST * table.price.min())
+    is_near = (of_kind == 1) & (table.price < _MOST_OVER_CHEAPEST * table.price.min() + _UNPRICED_US)
     return [found[at] for at in table.index[(ranks <= _CHEAPEST) | is_near | table.price.isna() | (table.index == 0)]]
 
 
