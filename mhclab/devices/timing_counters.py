@@ -23,14 +23,15 @@ from typing import NamedTuple
 # Line numbers tell whose code an instruction is. The scalar unit has no SIMD. CMakeLists.txt reads this line.
 FLAGS = ("-g1", "-fno-tree-vectorize", "-fno-tree-slp-vectorize", "-fno-unroll-loops", "-fno-jump-tables")
 # Each compiler replaces different loops by a formula or by a call of memset. With these, neither does.
-FLAGS_OF_CLANG = ("-mllvm", "-replexitval=never", "-mllvm", "-disable-loop-idiom-all")
+# Nor does clang++ then give a loop more counters than its source has.
+FLAGS_OF_CLANG = ("-mllvm", "-replexitval=never", "-mllvm", "-disable-loop-idiom-all", "-mllvm", "-disable-lsr")
 FLAGS_OF_GCC = ("-fno-tree-scev-cprop", "-fno-tree-loop-distribute-patterns")
 
 COUNTERS = "mhclab_scalar_work"
 INTEGER, FLOAT, DIVISION, READ, WRITE = range(5)  # places in the counters
 STACK_BITS = 20  # all addresses on a core's stack are alike above this many bits: see kernels/host/runtime/fiber.cpp
 _NOT_THE_KERNEL = re.compile(
-    r"(^|/)kernels/host/(?!library/)|/include/c\+\+/|/usr/include/|/lib/(gcc|clang)/"
+    r"(^|/)kernels/host/(?!library/|api/scalar_math\.h)|/include/c\+\+/|/usr/include/|/lib/(gcc|clang)/"
     r"|<template arguments>|<exports>"  # the lines that pass a kernel its arguments
 )
 _CONVERSIONS = "kernels/host/numbers.h"  # which read the elements of the 16-bit types for the kernel

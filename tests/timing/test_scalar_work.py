@@ -43,6 +43,12 @@ extern "C" __global__ __vector__ void triangle(GM_ADDR y, int64_t steps) {{
     for (int64_t step = 0; step < steps; ++step) sum += step;
     *(__gm__ int64_t*)y = sum;
 }}
+extern "C" __global__ __vector__ void helpers(GM_ADDR y, uint32_t unit, int64_t steps) {{
+    float root = 2;
+    uint32_t tiles = 0;
+    for (int64_t step = 0; step < steps; ++step) root = sqrt(root + unit), tiles += AscendC::Ceil(uint32_t(step), unit);
+    *(__gm__ float*)y = root + tiles;
+}}
 extern "C" __global__ __vector__ void elements(GM_ADDR y, int64_t way, int64_t steps) {{
     AscendC::LocalTensor<int32_t> tensor(AscendC::TPosition::VECCALC, 0, 4096);
     AscendC::Duplicate(tensor, 2, 4096);
@@ -57,6 +63,7 @@ extern "C" __global__ __vector__ void elements(GM_ADDR y, int64_t way, int64_t s
     for (int64_t at = 0; way == 5 && at < steps; ++at) on_stack[at] = 2, sum += on_stack[at / 2];
     for (int64_t at = 0; way == 6 && at < steps; ++at) sum += float(((__gm__ half*)y)[at]);
     for (int64_t at = 0; way == 7 && at < steps; ++at) pointer[at] = 0;
+    for (int64_t at = 0; way == 8 && at < steps; ++at) tensor.SetValue(at, 0);
     *(__gm__ int32_t*)y = sum;
 }}
 """
@@ -121,6 +128,19 @@ def test_an_element_costs_one_read_however_it_is_reached(kernels, way, reads):
     assert count("scalar_integer_cycles", launch_of(call)) >= 2000
     kernels.elements[1](y, way, 1000)
     assert y[0] == (2000 if way in (0, 1, 2, 5) else 0)
+
+
+def test_a_helpers_division_and_a_square_root_are_the_kernels_work(kernels):
+    call = kernels.helpers[1].bind(np.zeros(1, np.float32), 7, 1000)
+    assert count("scalar_divide_cycles", launch_of(call)) == pytest.approx(2000)
+
+
+def test_set_value_is_one_instruction(kernels):
+    idle, setting = (launch_of(kernels.elements[1].bind(np.zeros(1, np.int32), 8, steps)) for steps in (1, 4001))
+    operations = count("scalar_integer_cycles", setting) - count("scalar_integer_cycles", idle)
+    assert 3 * 4000 - 1 < operations < 4 * 4000 + 1  # with the loop's two, and perhaps one for the address
+    cycles = (SIM.time(setting, "warm") - SIM.time(idle, "warm")) * SIM.chip.clock_mhz
+    assert cycles == pytest.approx(operations * SIM.timing.values["scalar_integer_cycles"])
 
 
 def test_arm_assembly_is_counted_and_still_assembles(tmp_path):

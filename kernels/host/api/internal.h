@@ -25,16 +25,6 @@ inline uint16_t CeilDiv(mhclab::Narrowed count, mhclab::Narrowed unit) {
 }
 inline uint16_t CeilAlign(mhclab::Narrowed count, mhclab::Narrowed unit) { return CeilDiv(count, unit) * unit.value; }
 
-// The empty pack lets any other template of the name win.
-template <class T, class... None>
-constexpr std::enable_if_t<std::is_integral_v<T> && !sizeof...(None), T> Ceil(T count, T unit, None...) {
-    return (count + unit - 1) / unit;
-}
-template <class T, class... None>
-constexpr std::enable_if_t<std::is_integral_v<T> && !sizeof...(None), T> CeilAlign(T count, T unit, None...) {
-    return (count + unit - 1) / unit * unit;
-}
-
 // A card needs memory for what kernels print. Here they print at once.
 inline void InitDump(bool, uint32_t) {}
 inline void InitDump(bool, GM_ADDR, uint32_t) {}
