@@ -369,7 +369,21 @@ def test_the_time_follows_the_tilings_buffers(run):
     assert planned < 0.95 * time_us(dbL0C=1)
     assert planned < time_us(**streaming, depthA1=2, depthB1=2) < 0.85 * time_us(**streaming, depthA1=1, depthB1=1)
     cube_us = 512**3 / 16**3 / mhclab.chip().clock_mhz
-    assert cube_us < planned < 2 * cube_us
+    starting_us = mhclab.devices.Sim().timing.values["cold_launch_ns"] / 1000
+    assert cube_us < planned - starting_us < 2 * cube_us
+
+
+def test_small_base_blocks_are_held_up_by_the_objects_scalar_work(run):
+    """Published: the scalar unit works 449 cycles for each Mmad of the Norm template, whatever its size."""
+
+    def time_us(k):
+        a, c = np.ones((64, k), np.float32), np.zeros((64, 64), np.float32)
+        return run(
+            "norm_float32", a, a.T.copy(), c, matmul_tiling(64, 64, k, "float32", base=(16, 16, 16)), device="sim"
+        ).time_us
+
+    more_products = 4 * 4 * 256 // 16
+    assert (time_us(512) - time_us(256)) * mhclab.chip().clock_mhz / more_products == pytest.approx(449, rel=0.1)
 
 
 @pytest.mark.parametrize(("hf32", "expected"), [(0, 1 + 2.0**-14), (1, 1.0)])

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "../../../timing/scalar_work.h"
 #include "../../kernel_operator.h"
 
 namespace mhclab::matmul {
@@ -53,6 +54,15 @@ void reserve(const Call& call, Local& shared, Memory memory, int64_t bytes) {
     const int64_t next = new_pool(taking, nullptr, memory, 0).range.address;
     const int64_t start = shared.memory == memory && shared.end == next ? shared.address : next;
     shared = {start, new_pool(taking, nullptr, memory, start + bytes - next).range.end, memory};
+}
+
+// The engine is part of the runtime, whose own code is not counted. These are the scalar operations of the vendor's
+// object for each Mmad, beyond its calls, as its pipe times show: see docs/matmul-object.md.
+int64_t scalar_operations_in_step(const Description& description) {
+    constexpr int64_t kNorm = 465, kMultiDataLoad = 240;
+    const MatmulConfig& config = description.config();
+    const int64_t operations = config.doMultiDataLoad || config.doSpecialMDL ? kMultiDataLoad : kNorm;
+    return description.fixed.baseM > 0 ? operations * 3 / 5 : operations;  // a static tiling is folded into the code
 }
 
 // After this, the next loads into L1 and the next products may overwrite what is there.
@@ -291,6 +301,7 @@ void Engine::multiply(const Call& call, int64_t first_step, int64_t steps, bool 
     for (int64_t done = 0; done < steps; ++done) {
         const int64_t step = first_step + (turn + done) % steps;
         const bool first = done == 0, last = done + 1 == steps;
+        timing::mhclab_scalar_work.integer_ops += scalar_operations_in_step(description);
         a.fetch(call, result.block.row, step);
         b.fetch(call, result.block.col, step);
         if (first && with_bias) load_bias(call, fetch_columns(call, bias, description.bias.type, bias_slot, kBiasInL1));
@@ -300,8 +311,11 @@ void Engine::multiply(const Call& call, int64_t first_step, int64_t steps, bool 
         const int64_t start = l0_buffer * kL0Bytes / 2;
         const Local l0a{start, kL0Bytes, Memory::L0A}, l0b{start, kL0Bytes, Memory::L0B};
         for (int id = l0_buffer; id <= last_flag; ++id) WaitFlag<HardEvent::M_MTE1>(id, call.site);
-        a.load(call, l0a, result.block.row, step, last);
-        b.load(call, l0b, result.block.col, step, last);
+        a.load(call, l0a, result.block.row, step);
+        b.load(call, l0b, result.block.col, step);
+        // Like the vendor's object, it gives up neither tile before both are loaded.
+        a.release(step, last);
+        b.release(step, last);
         order_pipes(Pipe::MTE1, Pipe::M);
 
         // With one row, the cube would read A as a plain vector.

@@ -234,7 +234,7 @@ void Input::copy_sparse_index(const Call& call, int64_t outer_size, int64_t dept
 
 // ---- Into L0. On Atlas A2, L0A has the fractals of one outer index together, and L0B those of one k.
 
-void Input::load(const Call& call, const Local& l0, int64_t block, int64_t step, bool last_of_iteration) {
+void Input::load(const Call& call, const Local& l0, int64_t block, int64_t step) {
     const int64_t outer_size = std::min(base, outer - block * base), depth = std::min(base_k, k - step * base_k);
     const int64_t outer_offset = block * base - tile.outer_start, k_offset = step * base_k - tile.k_start;
     const int64_t row = k_inner ? outer_offset : k_offset, col = k_inner ? k_offset : outer_offset;
@@ -253,6 +253,9 @@ void Input::load(const Call& call, const Local& l0, int64_t block, int64_t step,
     } else {
         load_squares(call, l0, l1, outer_size, depth);
     }
+}
+
+void Input::release(int64_t step, bool last_of_iteration) const {
     const bool leaves_tile = last_of_iteration || (step + 1) % tile_steps == 0 || (step + 1) * base_k >= k;
     if (tile.slot >= 0 && leaves_tile) mark_pipe(Pipe::MTE1, mark_of(tile.slot));
 }

@@ -36,7 +36,9 @@ class Input {
     // Brings the tile that holds this base block into L1, unless it is there.
     void fetch(const Call&, int64_t block, int64_t step);
     // Loads the base block that was fetched last.
-    void load(const Call&, const Local& l0, int64_t block, int64_t step, bool last_of_iteration);
+    void load(const Call&, const Local& l0, int64_t block, int64_t step);
+    // Lets the next copy overwrite its tile, if that was the tile's last base block.
+    void release(int64_t step, bool last_of_iteration) const;
 
     bool k_padded_to_16() const { return type == Type::F32 && !k_inner && !to_nz; }
 
