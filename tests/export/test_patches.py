@@ -45,7 +45,7 @@ def every_matmul_constant_changed():
     changes |= {"tile_short": 112, "tile_long": 224, "tile_depth": 192, "curve_flat_cols": 380, "l2_bytes": "96MiB"}
     changes |= {"stride_alignments": (512, 96, 32, 8), "width_alignments": (128, 48), "conflict_inner": 4096}
     changes |= {"width_curve": [0.2, 0.3, -2e-3, 7.1e-6, -6.6e-9, -1.2e-11, 1 / 3 * 6e-14], "stride_limit": 50_000}
-    changes |= {"cost_margin": 0.04, "cost_exceptions": (1, 4096, 4096, 16, 128, 2048)}
+    changes |= {"cost_margin": 0.04, "cost_merge_ns": 37.5, "cost_exceptions": (1, 4096, 4096, 16, 128, 2048)}
     return heuristics.matmul.constants.replace(**{n: v for n, v in changes.items() if n not in OUTSIDE_THE_HEADERS})
 
 

@@ -6,7 +6,7 @@ import pytest
 import mhclab
 from mhclab import export, heuristics, ops
 from mhclab.operators.matmul import cost_cpp
-from mhclab.operators.matmul.cost_constants import COEFFICIENTS, MOST_EXCEPTIONS
+from mhclab.operators.matmul.cost_constants import COEFFICIENTS, MOST_EXCEPTIONS, WHEN_COLD
 from mhclab.operators.matmul.cost_fitting import MARGINS
 from mhclab.studies import tuning
 from mhclab.studies.refit import Refit
@@ -64,7 +64,8 @@ def test_a_refit_finds_the_rate_of_another_chips_memory():
     study = Refit(device=slow, shapes={"matmul": shapes}, size=30, budget=3600, progress=False)
     fitted = study.measure().cases["matmul"].space.knobs["cost model"].options[-1]
     assert fitted["cost_hbm_gbps"] == pytest.approx(slow.timing.values["hbm_gbps"], rel=0.15)
-    assert all(0.39 < fitted[name] / heuristics.matmul.constants[name].value < 2.51 for name in COEFFICIENTS)
+    start = heuristics.matmul.constants.replace(**WHEN_COLD)
+    assert all(0.39 < fitted[name] / start[name].value < 2.51 for name in COEFFICIENTS)
 
 
 def test_the_margin_widens_while_more_shapes_lose_than_there_may_be_exceptions(monkeypatch):

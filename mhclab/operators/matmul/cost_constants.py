@@ -1,4 +1,4 @@
-"""The cost model's constants. Upstream has none of them. The coefficients start near their values on a 910B2."""
+"""The cost model's constants. Upstream has none of them. The coefficients are near their values on a warm 910B2."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -48,6 +48,7 @@ class CostModelConstants(BandwidthConstants):
     cost_fractal_ns = _coefficient(0.62, "ns", "multiplying two fractals")
     cost_l0_gbps = _coefficient(180.0, "GB/s", "from L1 to L0B")
     cost_store_gbps = _coefficient(180.0, "GB/s", "one cube core's stores")
+    cost_merge_ns = _coefficient(0.0, "ns", "more for a stored row that starts inside 256 bytes; 0 is off")
     cost_hbm_gbps = _coefficient(1430.0, "GB/s", "HBM, for all cores together")
     cost_l2_gbps = _coefficient(5300.0, "GB/s", "L2, for all cores together")
     cost_pad_gbps = _coefficient(1450.0, "GB/s", "rewriting an operand")
@@ -57,3 +58,5 @@ class CostModelConstants(BandwidthConstants):
 
 NAMES = [name for name in CostModelConstants.declared if name.startswith("cost_")]
 COEFFICIENTS = [name for name in NAMES if CostModelConstants.declared[name].kind == "fitted"]
+# Where a cold launch differs. A fit and `tune` start from these, unless the constants have a model of their own.
+WHEN_COLD = {"cost_launch_us": 4.0, "cost_merge_ns": 40.0}

@@ -34,6 +34,7 @@ $exceptions
                     pitch % 32 ? rows * std::max(rowBytes / 512, 1.0) : 0.0,
                     rows * std::max(rowBytes, double(std::min<int64_t>(pitch, 4096))) / 4096};
     };
+    const auto offHalfLines = [](int64_t by) { return (2 * (by % 256 > 0) + (by % 128 > 0) + (by % 64 > 0)) / 4.0; };
     const auto microseconds = [&](const Plan& plan) {
         const int64_t down = up(m, plan.m1), across = up(n, plan.n1), tileSteps = up(k, plan.k1);
         const int64_t tasks = down * across * plan.parts, taskSteps = up(tileSteps, plan.parts);
@@ -63,7 +64,11 @@ $exceptions
         // Two steps are under way at a time, and nothing hides the first fetch or the last product.
         const double step = overlapped(overlapped(fetch, multiply), (latencyNs + fetch + multiply) / 2);
         const double first = overlapped(port, l2Bytes / hbmGbps), stored = 2 * rows * cols * (waves + (tail > 0));
-        const double ends = first + multiply - overlapped(first, multiply) + stored / storeGbps;
+        const int64_t item = plan.parts > 1 ? 4 : 2;
+        const double ofRows = offHalfLines(item * p.strideC);
+        const double ragged = across > 1 ? std::max(ofRows, offHalfLines(item * plan.n1)) : ofRows * (p.strideC > p.n);
+        const double storing = stored / storeGbps + rows * waves * ragged * mergeNs;
+        const double ends = first + multiply - overlapped(first, multiply) + storing;
         const double fixed = launchUs + blocks * blockUs + ((padded > 0) + (summed > 0)) * handoverUs;
         return fixed + (steps * step + ends + (padded / padGbps + 4 * summed / sumGbps)) / 1000;
     };

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from mhclab.chips import Chip
 from mhclab.operators.matmul.constants import MatmulConstants
 from mhclab.operators.matmul.cost_choice import is_priced
-from mhclab.operators.matmul.cost_constants import COEFFICIENTS, MOST_EXCEPTIONS, NO_EXCEPTIONS
+from mhclab.operators.matmul.cost_constants import COEFFICIENTS, MOST_EXCEPTIONS, NO_EXCEPTIONS, WHEN_COLD
 from mhclab.operators.matmul.cost_pricing import Candidate, Work, time_us, work_of
 from mhclab.operators.matmul.problem import KERNELS, NZ
 from mhclab.operators.matmul.rule import RULE
@@ -25,6 +26,12 @@ _SHAPE_OFFSET = 0.8  # the choice needs only the differences between a shape's p
 _FEWEST_SHAPES = 8
 
 
+@lru_cache(maxsize=16)
+def _starting(constants: MatmulConstants) -> MatmulConstants:
+    """The constants' own model, or else one for a cold launch."""
+    return constants if constants.cost_margin else constants.replace(**WHEN_COLD)
+
+
 def _work(d: Decision, plan: Mapping[str, Any]) -> Work | None:
     """None for a plan that the model cannot price."""
     shape = with_faster_layouts(d.codes)
@@ -36,12 +43,12 @@ def _work(d: Decision, plan: Mapping[str, Any]) -> Work | None:
 
 
 def price(d: Decision, plan: Mapping[str, Any]) -> float:
-    return math.nan if (work := _work(d, plan)) is None else float(time_us(work, d.constants))
+    return math.nan if (work := _work(d, plan)) is None else float(time_us(work, _starting(d.constants)))
 
 
 def plans(d: Decision) -> list[Force]:
     """The short list, the cheapest first."""
-    on = RULE(**d.shape, chip=d.chip, constants=d.constants.replace(cost_margin=MARGINS[0]))
+    on = RULE(**d.shape, chip=d.chip, constants=_starting(d.constants).replace(cost_margin=MARGINS[0]))
     return [
         {"kernel": KERNELS[kernel_of(plan)], "m1": plan.m1, "n1": plan.n1, "k1": plan.k1, "split_k": plan.split_k}
         | {"pad_a": NZ * plan.pads_a, "pad_b": NZ * plan.pads_b, "pad_c": 0}
@@ -65,7 +72,8 @@ def fit(timed: Sequence[Timed], constants: MatmulConstants, chip: Chip) -> list[
     _, groups = np.unique(shapes, return_inverse=True)
     if len(set(shapes)) < _FEWEST_SHAPES:
         return []
-    work, start = Work(*np.transpose(works)), np.log([getattr(constants, name) for name in COEFFICIENTS])
+    work = Work(*np.transpose(works))
+    start = np.log([getattr(_starting(constants), name) or WHEN_COLD[name] for name in COEFFICIENTS])
 
     def residuals(logs: np.ndarray) -> np.ndarray:
         errors = np.log(time_us(work, SimpleNamespace(**dict(zip(COEFFICIENTS, np.exp(logs), strict=True)))) / times)

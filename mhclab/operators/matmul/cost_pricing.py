@@ -44,6 +44,7 @@ class Work(NamedTuple):
     steps: float
     blocks: float
     stored_bytes: float
+    ragged_stores: float
     hbm_bytes: float
     padded_bytes: float
     summed_bytes: float
@@ -80,6 +81,7 @@ def work_of(shape: Shape, plan: Candidate, chip: Chip, c: MatmulConstants) -> Wo
         steps=float(steps),
         blocks=float(blocks),
         stored_bytes=ITEM_BYTES * rows * cols * (waves + int(shared_tiles > 0)),
+        ragged_stores=rows * waves * ragged_share(shape, plan, across),
         hbm_bytes=float(ITEM_BYTES) * k * (m + n) - padded_bytes + 3 * spilled_bytes,
         padded_bytes=padded_bytes,
         summed_bytes=float(SUM_BYTES) * summed,
@@ -105,6 +107,20 @@ def load_of(
     )
 
 
+def ragged_share(shape: Shape, plan: Candidate, across: int) -> float:
+    """Of a tile's stored rows, those that start inside half a line of L2. Rows that touch are stored as one."""
+    item_bytes = SUM_BYTES if plan.split_k > 1 else ITEM_BYTES
+    of_rows = off_half_lines(item_bytes * shape.stride_c)
+    if across > 1:
+        return max(of_rows, off_half_lines(item_bytes * plan.n1))
+    return of_rows * int(shape.stride_c > shape.n)
+
+
+def off_half_lines(step_bytes: int) -> float:
+    """About the share of this step's multiples that are no multiples of 256."""
+    return 0.5 * int(step_bytes % 256 > 0) + 0.25 * int(step_bytes % 128 > 0) + 0.25 * int(step_bytes % 64 > 0)
+
+
 def first_to_read(sharers: int, is_larger: bool, steps: int, waves: int, cores: int, c: MatmulConstants) -> float:
     """The share of an operand's tiles that the unluckiest core fetches from HBM, and not from L2.
 
@@ -125,9 +141,8 @@ def time_us(work: Any, c: Any) -> Any:
     # Two steps are under way at a time, and nothing hides the first fetch or the last product.
     step_ns = overlapped(overlapped(fetch_ns, multiply_ns), (c.cost_latency_ns + fetch_ns + multiply_ns) / 2)
     first_fetch_ns = overlapped(port_ns, work.l2_bytes / c.cost_hbm_gbps)
-    ends_ns = (
-        first_fetch_ns + multiply_ns - overlapped(first_fetch_ns, multiply_ns) + work.stored_bytes / c.cost_store_gbps
-    )
+    storing_ns = work.stored_bytes / c.cost_store_gbps + work.ragged_stores * c.cost_merge_ns
+    ends_ns = first_fetch_ns + multiply_ns - overlapped(first_fetch_ns, multiply_ns) + storing_ns
     vector_ns = work.padded_bytes / c.cost_pad_gbps + work.summed_bytes / c.cost_sum_gbps
     fixed_us = c.cost_launch_us + work.blocks * c.cost_block_us + work.handovers * c.cost_handover_us
     return fixed_us + (work.steps * step_ns + ends_ns + vector_ns) / 1000
