@@ -142,19 +142,15 @@ class Profile:
         """How many cores of the kernel's main kind do more than start, and how many the chip has."""
         cubes, vectors = CORES_IN_BLOCK[self.kind]
         events, started = self.report["events"], max(self._started_us.values())
-        busy = {core for core, pipe, _, _, _, end_us, *_ in events if pipe != "S" or end_us > 2 * started}
+        working_from = 2 * started - self.report["fetch_us"]
+        busy = {core for core, pipe, _, _, _, end_us, *_ in events if pipe != "S" or end_us > working_from}
         cores = {core for core in busy if core % (cubes + vectors) == 0}
         return len(cores), self.sim.chip.cube_cores if cubes else self.sim.chip.vector_cores
 
     @cached_property
     def _started_us(self) -> dict[int, float]:
-        """When each core has set itself up."""
+        """When each core has its code, and has set itself up."""
         return {core: end_us for core, _, _, _, _, end_us, *_ in reversed(self.report["events"])}
-
-    @property
-    def _starting_us(self) -> float:
-        """The launch, the set-up of the last core, and on a cold launch the wait for the kernel's code."""
-        return max(self._started_us.values()) + self.report["fetch_us"]
 
     @property
     def limit(self) -> str:
@@ -162,9 +158,9 @@ class Profile:
         # A copy pipe counts as busy while it queues, so what it queues for comes first, and so does what it feeds.
         saturated = [name for name in ("HBM", "L2", "M", "V") if self.busy.get(name, 0) >= SATURATED]
         setting_up_us = self.sim.timing.values["block_setup_cycles"] / self.sim.chip.cycles_per_us
-        working = self.busy | {"S": self.busy["S"] - (setting_up_us + self.report["fetch_us"]) / self.time_us}
+        working = self.busy | {"S": self.busy["S"] - setting_up_us / self.time_us}
         busiest = max(saturated or working, key=working.__getitem__)
-        if not saturated and self._starting_us / self.time_us >= max(0.5, working[busiest]):
+        if not saturated and max(self._started_us.values()) / self.time_us >= max(0.5, working[busiest]):
             return "launch"
         return busiest if working[busiest] >= 0.6 else "latency"
 
@@ -207,8 +203,8 @@ class Profile:
         if fetch_us < NOTICEABLE * self.time_us:
             return []
         return [
-            f"A core waits up to {format_time(fetch_us)} for the kernel's code, which counts as scalar time. "
-            "That is a rough estimate, and a warm launch does not wait."
+            f"Each core first waits {format_time(fetch_us)} for the kernel's code. "
+            "That is the same for every kernel, and a warm launch does not wait."
         ]
 
     def _facts(self) -> list[str]:

@@ -97,7 +97,7 @@ struct Request {
         }
         timing::Model model(parameters, job.chip.cube_cores, job.chip.clock_mhz, resident ? nullptr : &cache);
         model.resolution = resolution_ns;
-        model.cold = !warm && !cached_code;
+        model.fetch_ns = warm || cached_code ? 0 : parameters.cold_launch_ns;
         pass(model);
         return report_of(model);
     }

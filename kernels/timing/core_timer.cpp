@@ -8,9 +8,6 @@
 namespace mhclab::timing {
 namespace {
 
-// A line of the instruction cache holds 32 instructions, of which the scalar unit runs about two a cycle. A longer
-// stretch between two calls than the 2 KiB that the vendor loads at a time is taken to be a loop.
-constexpr double kCyclesInCodeLine = 16, kMostCodeLines = 16;
 // From the vendor's single-core tables for Atlas A2.
 constexpr double kLoadStartCycles = 2, kNd2NzBytesPerCycle = 128;
 
@@ -51,26 +48,17 @@ CoreTimer::CoreTimer(Model& model, const Architecture& architecture, int core)
     for (const CallKind kind : {CallKind::Queue, CallKind::Setup}) call_cycles[int(kind)] = p.queue_cycles;
 }
 
+// On a cold launch, a core waits once for its code and for the translation of its addresses. No pipe works meanwhile.
 void CoreTimer::start_block(const Block& next) {
+    const bool is_first = !totals;
     block = next;
-    if (!totals) ++(totals = block.on_cube ? &model.on_cubes : &model.on_vectors)->cores;
+    if (is_first) ++(totals = block.on_cube ? &model.on_cubes : &model.on_vectors)->cores;
     mhclab_scalar_work = {};
     model.launch_ns = !block.has_cube ? p.vector_launch_ns : block.has_vectors ? p.mixed_launch_ns : p.cube_launch_ns;
-    if (model.cold && p.on_950) model.launch_ns += p.on_950->cold_launch_ns;
     pipes.hold(Pipe::S, model.launch_ns + block.index * p.block_dispatch_ns);
     block_start = now();
+    if (is_first) pipes.hold(Pipe::S, now() + model.fetch_ns);
     pipes.work({"start of block", {"", 0}}, Pipe::S, p.block_setup_cycles);
-    scalar_busy_at_call = pipes.busy[int(Pipe::S)];
-}
-
-// The length of the code is judged by the scalar work since the last call.
-void CoreTimer::fetch_code(const Call& call) {
-    if (!model.cold) return;
-    const double cycles = (pipes.busy[int(Pipe::S)] - scalar_busy_at_call) / model.cycle_ns;
-    const double lines = std::min(cycles / kCyclesInCodeLine, kMostCodeLines);
-    const double wait_ns = lines * (p.l2_latency_ns + p.hbm_latency_ns);
-    pipes.occupy({"instruction fetch", call.site}, Pipe::S, now(), now() + wait_ns);
-    model.fetch_ns = std::max(model.fetch_ns, fetch_ns += wait_ns);
 }
 
 double CoreTimer::finish_block() {
@@ -93,7 +81,6 @@ void CoreTimer::barrier(Pipe pipe) {
 // Vector instructions overlap their start-up, unless a barrier lies between them. The vendor's compiler puts one
 // between two that use the same buffer, if either writes it.
 void CoreTimer::time(const Call& call, const VectorWork& work) {
-    reach(call, Pipe::V);
     if (p.on_950 && time_as_function(call, work)) return;
     BufferTimes &target = times_of(work.target.at), none;
     BufferTimes& first = work.first.type == Type::Other ? none : times_of(work.first.at);
@@ -115,44 +102,46 @@ void CoreTimer::time(const Call& call, const VectorWork& work) {
     }
 }
 
-// The longer of moving the bytes, and of making the requests. A core has only so many under way, so a line that L2
-// lacks holds up the others, and more so if each lies in another page of HBM. Between two rows, the first one's last
-// block is filled, in aligned powers of two of bytes. ND2NZ pays more for long rows that each start elsewhere in a
-// line.
+// The longer of moving the bytes, and of making the requests. A core has only so many under way, and fewer for ND2NZ.
+// So a request that misses L2 holds up the others, and more so if each lies in another page of HBM. Between two rows,
+// the first one's last block is filled, in aligned powers of two of bytes. ND2NZ pays more for long rows that each
+// start elsewhere in a line. A write waits for each of its merges.
 double CoreTimer::port_cycles(const CopyWork& work, const MemorySystem::Service& service) const {
     const Transfer& t = work.global;
     const bool on_ub = work.local.memory == Memory::UB;
     double port = on_ub ? (t.write ? p.ub_write_bytes_per_cycle : p.ub_read_bytes_per_cycle)
                         : (t.write ? p.fixpipe_bytes_per_cycle : p.l1_read_bytes_per_cycle);
     if (t.by_rows && !p.on_950) port = std::min(port, kNd2NzBytesPerCycle);
-    const double request_cycles =
-        std::max(t.by_rows ? p.nd2nz_request_cycles : p.request_cycles, service.crowding * p.same_line_cycles);
-    const double missing = service.missed_lines * p.miss_cycles;
+    const double own_cycles = t.by_rows ? p.nd2nz_request_cycles : p.request_cycles;
+    const double request_cycles = std::max(own_cycles, service.crowding * p.same_line_cycles);
+    const double missed_requests =
+        service.missed_lines ? double(service.missed_lines) * service.requests / service.lines : 0;
+    const double missing = missed_requests * p.miss_cycles * own_cycles / p.request_cycles;
     const double opening_pages =
         service.missed_pages * p.hbm_page_ns / model.cycle_ns - service.missed_lines * request_cycles;
     const bool shifts = t.by_rows && t.bytes >= kLineBytes && t.pitch % kLineBytes;
     const double splitting = shifts ? service.split_requests * p.nd2nz_split_cycles : 0;
     const int64_t fills = on_ub && !t.write ? (t.rows - 1) * __builtin_popcount(-t.bytes & (kBlockBytes - 1)) : 0;
-    const double requesting =
-        service.requests * request_cycles + std::max(missing, opening_pages) + fills * p.fill_cycles + splitting;
+    const double requesting = service.requests * request_cycles + std::max(missing, opening_pages) +
+                              fills * p.fill_cycles + splitting + service.merges * p.l2_merge_cycles;
     return std::max(std::max<double>(t.rows, t.rows * t.bytes / port), requesting) +
            service.misaligned_lines * p.misaligned_cycles;
 }
 
 // A copy holds its pipe for the longer of its own port's time and its turn at L2. Its latency overlaps the next copy.
-// That of a read is the way out and back, and that of a write only the way out. A flag waits in the pipe for the way
-// out.
+// That of a read is the way out to L2, any wait for HBM and the way back, and that of a write only the way out. A flag
+// waits in the pipe for the way out.
 void CoreTimer::time(const Call& call, const CopyWork& work) {
-    reach(call, work.pipe);
     const double start = start_of(work);
     const MemorySystem::Service service = model.memory.serve(as_requested(work), core, start);
     const double end =
         std::max(start + (p.copy_start_cycles + port_cycles(work, service)) * model.cycle_ns, service.served);
     const double arrived = std::max(end, service.arrived) + (service.missed_lines ? p.hbm_latency_ns : 0);
     model.memory.ends_at(arrived);
-    const double way_out = (arrived - end + p.l2_latency_ns) / 2;
+    const double way_out = p.l2_latency_ns / 2;
     takes_flag_at[int(work.pipe)] = end + way_out;
-    const double complete = pipes.occupy(call, work.pipe, start, end, work.global.write ? way_out : 2 * way_out);
+    const double latency = work.global.write ? way_out : arrived - end + 2 * way_out;
+    const double complete = pipes.occupy(call, work.pipe, start, end, latency);
     if (work.local.memory == Memory::UB) {
         BufferTimes& buffer = times_of(work.local);
         (work.global.write ? buffer.copied_out : buffer.written) = complete;
@@ -163,7 +152,6 @@ void CoreTimer::time(const Call& call, const CopyWork& work) {
 
 // No table covers a cube core's minor paths, so they are taken to be as fast as that to L0B.
 void CoreTimer::time(const Call& call, const LocalWork& work) {
-    reach(call, work.pipe);
     if (p.on_950 && !is_cube_input(work.target) && work.source != Memory::None) return time_new_path(call, work);
     const double cycles_per_byte = work.target == Memory::L0A ? l0a_cycles_per_byte : l0b_cycles_per_byte;
     pipes.work(call, work.pipe, kLoadStartCycles + work.rows * work.row_bytes * cycles_per_byte, p.copy_start_cycles);
@@ -173,7 +161,6 @@ void CoreTimer::time(const Call& call, const LocalWork& work) {
 // fractals hold half as much. With the unit flag the cube follows the fixpipe through L0C, and the fixpipe follows it,
 // so neither starts or ends before the other.
 void CoreTimer::time(const Call& call, const CubeWork& work) {
-    reach(call, Pipe::M);
     const bool unit_flag = work.product.unit_flag;
     const int float_cycles = !p.on_950 ? 2 : work.product.hf32_bits ? 1 : p.on_950->float_product_cycles;
     const int64_t products = work.fractal_products * (work.product.type == Type::F32 ? float_cycles : 1);
@@ -184,17 +171,17 @@ void CoreTimer::time(const Call& call, const CubeWork& work) {
     if (unit_flag) pipes.hold(Pipe::M, pipes.next_start(Pipe::FIX));
 }
 
-// A write takes a cycle. A read stalls the scalar unit until its value arrives, but reads with no work between them
-// are under way together.
+// A write takes no more than its issue. A read stalls the scalar unit until its value arrives, but reads with no work
+// between them are under way together.
 void CoreTimer::access_element(bool write) {
-    if (write || !reads_overlap) pipes.work_on_scalar(write ? 1 : p.scalar_read_cycles);
+    if (!write && !reads_overlap) pipes.work_on_scalar(p.scalar_read_cycles);
     just_read = !write;
 }
 
 double CoreTimer::take_mixed_scalar_work() {
     const ScalarWork work = std::exchange(mhclab_scalar_work, {});
-    const double operations = work.integer_ops * p.scalar_integer_cycles + work.float_ops * p.scalar_float_cycles +
-                              work.divisions * p.scalar_divide_cycles + work.writes;
+    const double operations = (work.integer_ops + work.writes) * p.scalar_integer_cycles +
+                              work.float_ops * p.scalar_float_cycles + work.divisions * p.scalar_divide_cycles;
     const bool follows_read = std::exchange(just_read, false) || (reads_overlap && work.reads);
     const int64_t stalls = work.reads - (work.reads && follows_read);
     reads_overlap = (follows_read || work.reads) && !operations;

@@ -63,7 +63,6 @@ class CoreTimer {
     };
     static constexpr int kFixedBuffers = 16;     // tensors at fixed addresses share these, by where they end
     static constexpr int kDataCacheLines = 512;  // the vendor states 32 KiB
-    static constexpr int kSourceLines = 1024;    // a kernel's lines share this many places in `has_run`
 
     BufferTimes& times_of(const Local& at) {
         return buffers[at.slot >= 0 ? kFixedBuffers + at.slot : uint32_t(at.end) * 0x9e3779b1u >> 28];
@@ -73,14 +72,6 @@ class CoreTimer {
         pipes.hold(pipe, takes_flag_at[int(pipe)]);
         return pipes.drained(pipe);
     }
-
-    // On a cold launch, a core fetches each call's code, and the code that leads to it, when it first gets there.
-    void reach(const Call& call, Pipe pipe) {
-        uint8_t& pipes_run = has_run[unsigned(call.site.line) % kSourceLines];
-        if (!(pipes_run >> int(pipe) & 1)) pipes_run |= 1 << int(pipe), fetch_code(call);
-        scalar_busy_at_call = pipes.busy[int(Pipe::S)];
-    }
-    void fetch_code(const Call&);
 
     // The cycles of what the kernel's own code has executed since the last call.
     double take_scalar_work() {
@@ -111,9 +102,7 @@ class CoreTimer {
     bool just_read = false, reads_overlap = false;
     bool may_fuse = false;  // on the 950: only vector calls have come since the last basic one
     const char* high_level_call = nullptr;
-    double scalar_busy_at_call = 0, fetch_ns = 0;
-    std::array<double, kPipes> takes_flag_at{};   // a flag after a copy holds up the next one until then
-    std::array<uint8_t, kSourceLines> has_run{};  // a bit for each pipe
+    std::array<double, kPipes> takes_flag_at{};  // a flag after a copy holds up the next one until then
     std::vector<BufferTimes> buffers;
     std::vector<int64_t> data_cache;  // the line in each place; empty until the scalar unit uses global memory
 };

@@ -93,7 +93,6 @@ double CoreTimer::run_function(const Call& call, const Schedule& run, bool start
 void CoreTimer::time(const Call& call, const std::vector<RegisterWork>& calls) {
     mhclab_scalar_work = {};
     model.instructions += calls.size();
-    reach(call, Pipe::V);
     may_fuse = false;
     run_function(call, schedule_once(model, hash_of(calls), [&]() -> const auto& { return calls; }), true);
 }

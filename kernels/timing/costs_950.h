@@ -12,7 +12,6 @@
 namespace mhclab::timing {
 
 #define MHCLAB_950_PARAMETERS(X) \
-    X(cold_launch_ns)            \
     X(function_issue_cycles)     \
     X(function_start_cycles)     \
     X(register_latency_factor)   \

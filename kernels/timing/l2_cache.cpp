@@ -57,7 +57,7 @@ L2Cache::Traffic L2Cache::walk(const Transfer& t) {
                 if (next - first == lines) traffic.written_back += changed[first++ & mask];
                 changed[next & mask] = write;
                 entry = tag | next++;
-                traffic.fetched += !write;
+                ++(write ? traffic.allocated : traffic.fetched);
             }
         } while (++line * kLineBytes < address + bytes);
     }

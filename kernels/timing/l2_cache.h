@@ -18,7 +18,7 @@ struct Transfer {
 class L2Cache {
   public:
     struct Traffic {
-        int64_t fetched = 0, written_back = 0;  // lines
+        int64_t fetched = 0, written_back = 0, allocated = 0;  // lines; the last are those that a write brought in
     };
 
     explicit L2Cache(int64_t capacity_bytes);

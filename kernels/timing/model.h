@@ -35,9 +35,8 @@ struct Model {
     const double cycle_ns;
     MemorySystem memory;
 
-    bool cold = false;  // no cache holds the kernel's code
     double end = 0, launch_ns = 0;
-    double fetch_ns = 0;  // the longest that a core waited for its code, in all
+    double fetch_ns = 0;  // that each core waits for its code, if no cache holds it
     int64_t instructions = 0, multiply_adds = 0;
     PipeTimes on_cubes, on_vectors;
 

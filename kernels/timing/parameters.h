@@ -13,6 +13,7 @@ namespace mhclab::timing {
     X(vector_launch_ns)             \
     X(cube_launch_ns)               \
     X(mixed_launch_ns)              \
+    X(cold_launch_ns)               \
     X(block_dispatch_ns)            \
     X(block_setup_cycles)           \
     X(issue_cycles)                 \

@@ -15,6 +15,8 @@ from mhclab.devices.device import CACHES, Cache, Device
 from mhclab.devices.launch import Launch
 from mhclab.devices.timing import Timing, TimingSpec, timing_for
 
+STATES = ("cold", "cold data", "warm")  # of the caches; in the second, the kernel's code is cached
+
 
 class Sim(Device):
     """`noise` scatters each sample by that fraction, to stand in for a real device when a method is tested."""
@@ -44,6 +46,11 @@ class Sim(Device):
         other = copy.copy(self)
         other._cached_code = True
         return other
+
+    def in_state(self, state: str) -> tuple["Sim", Cache]:
+        """The device and the cache that give one of the `STATES`."""
+        state = arguments.choice("cache", state, STATES)
+        return self.with_cached_code() if state == "cold data" else self, "warm" if state == "warm" else "cold"
 
     @property
     def fingerprint(self) -> str:

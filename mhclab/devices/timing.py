@@ -200,14 +200,18 @@ TimingSpec = Timing | str | os.PathLike[str] | None
 
 
 def _from_content(content: Mapping[str, Any]) -> Timing:
-    """The timing in a file's keys. A file of version 1, which has no `rated_hbm_gbps`, lacks some parameters."""
+    """The timing in a file's keys. What an older file lacks is taken from the shipped timing."""
     estimates = {
         name: Estimate(**{"low": entry["value"], "high": entry["value"]} | entry)
         for name, entry in content["parameters"].items()
     }
-    if "rated_hbm_gbps" not in content:
-        added = {name: shipped("A2").estimates[name]._replace(identified=False) for name in ADDED_IN_VERSION_2}
-        estimates = added | estimates
+    later = (
+        "cold_launch_ns",
+        *(() if "rated_hbm_gbps" in content else ADDED_IN_VERSION_2),
+    )  # version 1 has no such key
+    for name in later:
+        if name not in estimates:
+            estimates[name] = shipped("A2").estimates[name]._replace(identified=False)
     rated, facts = content.get("rated_hbm_gbps", 0), content.get("chip_facts", {})
     return Timing(estimates, tuple(content["chips"]), content["evidence"], rated, facts)
 

@@ -10,7 +10,6 @@ from mhclab.paths import DATA
 
 # name: (unit, meaning)
 PARAMETERS_950 = {
-    "cold_launch_ns": ("ns", "more for a cold launch, besides fetching its code"),
     "function_issue_cycles": ("cycles", "more for the scalar unit to hand a vector function its arguments"),
     "function_start_cycles": ("cycles", "from the start of a vector function to its first instruction"),
     "register_latency_factor": ("factor", "on the latency of each register instruction in the table"),

@@ -96,15 +96,17 @@ def _product(r: Any, origin: str, **columns: Any) -> Row:
 
 
 def _library(r: Any) -> Iterator[Row]:
+    """Its plan is unknown, so its times would fit that difference into the chip's parameters."""
     rotated_bytes = 6 * 2 * (r.m * r.k + r.k * r.n + r.m * r.n)
-    cache = "warm" if rotated_bytes <= 192 * 2**20 else "cold"
-    only_compared = r.m not in (1, 16, 64, 256, 1024, 4096)  # the other sizes would only make the fit longer
-    replay = {"cache": cache, "floor_below_us": 10, "check_only": only_compared}
-    yield _product(r, "library matmul", dtype="bfloat16", layout_b="col", **replay)
+    cache = "warm" if rotated_bytes <= 192 * 2**20 else "cold data"
+    yield _product(
+        r, "library matmul", dtype="bfloat16", layout_b="col", cache=cache, floor_below_us=10, check_only=True
+    )
 
 
 def _benchmark(r: Any) -> Iterator[Row]:
-    yield _product(r, "cann-bench matmul", check_only=True)  # its peak is too low for the chip that it names
+    """It names a 910B2, but peaks at 20/24 of what the same library reaches on one."""
+    yield _product(r, "cann-bench matmul", cache="cold data", check_only=True) | A2_WITH_20_CORES
 
 
 def _large(r: Any) -> Iterator[Row]:
@@ -121,10 +123,13 @@ def _guides(r: Any) -> Iterator[Row]:
 
 
 def _ragged(r: Any) -> Iterator[Row]:
-    """An unpadded product that the vector cores then add to. Padding C is the nearest that our kernels come."""
+    """An unpadded product that the vector cores then add to. Padding C is the nearest that our kernels come.
+
+    The source names no part. Its large aligned products take the time of 20 cores.
+    """
     if r.dtype == "fp16" and r.table == 1:
         plan = {"kernel": "padded", "m1": 128, "n1": 256, "k1": 256, "pad_c": 1} | UNPADDED
-        yield _product(r, "ragged matmul", floor_below_us=25, **plan)
+        yield _product(r, "ragged matmul", floor_below_us=25, **plan) | A2_WITH_20_CORES
 
 
 def _tuned(r: Any) -> Iterator[Row]:
@@ -162,7 +167,7 @@ def _banks(r: Any) -> Iterator[Row]:
     if r.kernel == "bank_conflict_ub" and (places := BANK_SCENARIOS.get(int(r.version.split()[-1]))):
         shape = {"op": "vector_calls_probe", "calls": 1000, "repeats": 64, "second_at": places[0]}
         about = {"origin": "banks", "label": r.plan, "target_at": places[1], "time_us": r.time_us + ONE_BLOCK_US}
-        yield A2_AT_1850 | shape | about
+        yield A2_AT_1850 | shape | about | {"cache": "warm"}
 
 
 def _one_pipe(r: Any) -> Iterator[Row]:

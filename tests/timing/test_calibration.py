@@ -9,6 +9,7 @@ import mhclab
 from mhclab import devices
 from mhclab.operators import probes
 from mhclab.studies import calibration
+from mhclab.studies.calibration.prior import prior
 
 SMALL = mhclab.chip().replace(name="Small", cube_cores=4, vector_cores=8, l2_bytes="8MiB")
 
@@ -41,6 +42,11 @@ def test_it_then_predicts_operators_that_it_never_timed(hidden, probed):
     assert (fitted / truth - 1).abs().max() < min(0.06, (before / truth - 1).abs().max())
 
 
+def test_what_is_assumed_of_the_950_does_not_loosen_what_is_known_of_a2():
+    known, unknown = (prior(mhclab.chip(name), afresh=True).estimates["cold_launch_ns"] for name in ("910B2", "950PR"))
+    assert known.high / known.low < 2 < unknown.high / unknown.low
+
+
 def test_simulated_rows_calibrate_no_chip(probed):
     assert "never calibrated" in devices.Sim(SMALL, probed.timing).caveat
     assert "simulated" in probed.timing.evidence
@@ -53,7 +59,8 @@ def test_copies_cannot_fix_the_cube_and_real_rows_calibrate_their_chip(tmp_path,
     result = mhclab.calibrate(tmp_path / "card.csv", SMALL, rounds=2, progress=False)
     assert {"cube_clock_fraction", "hbm_gbps"} <= set(result.unidentified)
     assert "l2_latency_ns" not in result.unidentified
-    assert result.rows.error.abs().max() < 0.03
+    before = calibration.compare(tmp_path / "card.csv", devices.Sim(SMALL))
+    assert result.rows.error.abs().max() < before.error.abs().max() / 3
     assert not devices.Sim(SMALL, result.timing).caveat
 
 

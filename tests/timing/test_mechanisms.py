@@ -1,5 +1,7 @@
 """Our probes against single figures that others measured on chips. docs/timing-model.md gives the sources."""
 
+from itertools import pairwise
+
 import pytest
 
 import mhclab
@@ -33,6 +35,14 @@ def test_cores_take_turns_at_a_line_that_they_share():
     assert SIM.time(own, "warm") < 4
 
 
+def test_a_longer_read_of_one_address_by_all_cores_is_never_faster():
+    def time_us(cols):
+        return SIM.time(probes.copy(B2, "ub", 1, cols, cols, blocks=48, passes=100, sharing="in_step"), "warm")
+
+    times = [time_us(cols) for cols in (16, 240, 256, 512, 4096)]
+    assert all(longer > 0.99 * shorter for shorter, longer in pairwise(times))
+
+
 @pytest.mark.parametrize(
     ("second_at", "target_at", "published_us"),
     [(0x10100, 0x20000, 47.8), (0x4000, 0x10000, 83.3), (0x10100, 0x4000, 47.8), (0x10100, 0x4020, 75.0)],
@@ -61,6 +71,33 @@ def test_nd2nz_of_half_lines_keeps_up_with_whole_ones():
     """Published: two tiles of 128 rows of 256 bytes load in 0.48 µs, with their latency."""
     launch = probes.copy(B3, "l1", 128, 128, 4096, passes=30, in_flight=2)
     assert ns_for_each(30 * 16, launch) == pytest.approx(484, rel=0.15)
+
+
+@pytest.mark.parametrize(("extra_cols", "published_cycles"), [(64, 9.7), (32, 15.4), (16, 16.5), (1, 17.2)])
+def test_nd2nz_is_as_slow_at_any_alignment_below_128_bytes(extra_cols, published_cycles):
+    """From CATLASS's large int8 products: the time of a step, over its 384 rows of 512 bytes."""
+    launch = probes.copy(B3, "l1", 128, 256, 4096 + extra_cols, width=4096, passes=30)
+    assert ns_for_each(30 * 16 * 128, launch) * 1.8 == pytest.approx(published_cycles, rel=0.25)
+
+
+def test_stores_that_end_inside_a_line_are_slow_only_where_l2_lacks_it():
+    """Published: CATLASS takes 195 µs to write 5568 rows of 4416 halves, and 103 µs for 4160 of 2304 with more work."""
+
+    def time_us(pitch, cache):
+        launch = probes.short_rows(B3, 32, 512, copies=32, pitch=pitch, blocks=40, outwards=True)
+        return SIM.with_cached_code().time(launch, cache)
+
+    assert time_us(1024 + 128, "cold") > 4 * time_us(1024, "cold")
+    assert time_us(1024 + 256, "cold") < 1.5 * time_us(1024, "cold")
+    assert time_us(1024 + 128, "warm") < 1.5 * time_us(1024, "warm")
+
+
+def test_a_line_that_is_on_its_way_from_hbm_slows_every_core_that_asks_for_it():
+    def copying_us(blocks):
+        launch = probes.copy(B2, "l1", 128, 256, 256, bands=64, blocks=blocks, sharing="in_step")
+        return SIM.simulate(launch)["cube_cores_us"]["MTE2"]
+
+    assert copying_us(4) == pytest.approx(copying_us(1), rel=0.03)
 
 
 @pytest.mark.parametrize(("kibibytes", "published_ns"), [(1, 84), (16, 176), (64, 552)])

@@ -63,6 +63,16 @@ def test_a_profile_names_the_wait_for_code_only_on_a_cold_launch():
     assert "kernel's code" not in warm.summary()
 
 
+def test_a_row_may_say_that_its_data_was_cold_and_its_code_was_not():
+    shape = {"batch": 2, "seq": 64, "dim": 512, "streams": 4}
+    rows = pd.DataFrame(shape | {"time_us": 9.0, "cache": cache} for cache in ("cold", "cold data", "warm", "tepid"))
+    compared = calibration.compare(rows)
+    cold, cold_data, warm, _ = compared.simulated_us
+    assert cold - cold_data == pytest.approx(SIM.timing.values["cold_launch_ns"] / 1000, abs=0.1)
+    assert cold_data > warm
+    assert "cold data" in compared.status[3]
+
+
 def test_only_a_950_has_doubts_about_vector_functions():
     doubts = mhclab.devices.Sim("950PR").timing.doubted().keys() - SIM.timing.doubted().keys()
     assert len(doubts) == 2

@@ -93,13 +93,19 @@ def test_one_block_more_than_the_cores_takes_a_second_wave():
     assert four == pytest.approx(three, rel=0.05)
 
 
-def test_a_cold_launch_fetches_its_code_once():
-    def extra_us(calls):
-        chained = probes.vector_calls(CHIP, calls, 2)
-        assert SIM.simulate(chained, "warm")["fetch_us"] == 0
-        return SIM.time(chained) - SIM.time(chained, "warm")
-
-    assert 0.05 < extra_us(100) == pytest.approx(extra_us(10_000), abs=0.01)
+@pytest.mark.parametrize(
+    "started",
+    [
+        probes.vector_calls(CHIP, 10_000, 2),
+        probes.elementwise(CHIP, 96 * 2**16, 1, 96, 1024),
+        launch("matmul", {"kernel": "padded", "pad_a": 1}, m=87, n=198, k=120),
+    ],
+)
+def test_every_cold_launch_waits_as_long_for_its_code_and_no_pipe_works_meanwhile(started):
+    cold, cached = SIM.simulate(started), SIM.with_cached_code().simulate(started)
+    assert cold["time_us"] - cached["time_us"] == pytest.approx(P["cold_launch_ns"] / 1000, abs=0.1)
+    assert cold["vector_cores_us"]["S"] == pytest.approx(cached["vector_cores_us"]["S"])
+    assert SIM.simulate(started, "warm")["fetch_us"] == 0
 
 
 def test_the_scalar_unit_runs_at_most_a_queue_ahead_of_a_pipe():

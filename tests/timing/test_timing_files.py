@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from mhclab import devices, ops
+from mhclab.operators import probes
 
 SAMPLE = Path(__file__).parent / "samples" / "version_1.toml"
 SIM = devices.Sim()
@@ -72,5 +73,7 @@ def test_other_parameters_give_another_fingerprint():
 
 def test_doubted_timings_move_a_time_both_ways():
     launch = ops.get("matmul").case({"m": 16, "n": 2048, "k": 8192, "layout_b": "col"}, {}, SIM.chip, None).launch()
-    pages, scalar, slowest, fastest = (SIM.with_timing(each).time(launch) for each in TIMING.doubted().values())
-    assert max(pages, fastest) < SIM.time(launch) < min(scalar, slowest)
+    _, scalar, slowest, fastest = (SIM.with_timing(each).time(launch) for each in TIMING.doubted().values())
+    assert fastest < SIM.time(launch) < min(scalar, slowest)
+    far_rows = probes.copy(SIM.chip, "ub", 64, 256, 8192)
+    assert SIM.with_timing(TIMING.doubted()["no cost for HBM pages"]).time(far_rows) < SIM.time(far_rows)

@@ -6,7 +6,7 @@ from typing import Any
 
 from mhclab.custom.diagnostics import CompileError
 from mhclab.devices import Sim
-from mhclab.devices.device import Cache
+from mhclab.devices.sim import STATES
 from mhclab.devices.timing_columns import PIPE_COLUMNS
 from mhclab.files.launches import is_communication
 from mhclab.formatting import format_time
@@ -22,7 +22,6 @@ OUTCOMES = (*REPLAYED, NO_BUILD, NO_REPLAY, OUT_OF_TIME, UNKNOWN, NO_SHAPES, NO_
 
 MOST_ERROR = 0.25  # of the time, and of each pipe's time as a share of the whole
 UNKNOWN_PLAN = "the library's own plan is unknown: this is the built-in operator's"
-STATES = ("cold", "cold data", "warm")  # of the caches; in the second, the kernel's code is cached
 _DETAIL = 20  # only the pipes' totals are wanted of the timeline
 _LONGEST_REASON = 400
 
@@ -55,11 +54,6 @@ def ruled_out(launch: Mapping[str, Any]) -> Replayed | None:
     return None
 
 
-def in_state(sim: Sim, state: str) -> tuple[Sim, Cache]:
-    """The device and the cache that give one of the `STATES`."""
-    return sim.with_cached_code() if state == "cold data" else sim, "warm" if state == "warm" else "cold"
-
-
 def replay(op: Operator, launch: Mapping[str, Any], sim: Sim, given: Mapping[str, Any]) -> Replayed:
     """A profile does not say what was cached. So the coldest state that agrees is taken, or else the nearest."""
     tried: list[Replayed] = []
@@ -80,7 +74,7 @@ def _replay_in(state: str, op: Operator, launch: Mapping[str, Any], sim: Sim, gi
     case = op.case(found.arguments, {}, sim.chip, None)
     decision = op.rule(**found.arguments, chip=sim.chip)
     started = case.launch()
-    profile = Profile.of(started, *in_state(sim, state), op.name, case.flops or None, _DETAIL, case.data_bytes)
+    profile = Profile.of(started, *sim.in_state(state), op.name, case.flops or None, _DETAIL, case.data_bytes)
     pipes = {name: profile.report[cores].get(pipe, 0.0) for name, (cores, pipe) in PIPE_COLUMNS.items()}
     columns = {
         "simulated_us": profile.time_us,

@@ -6,9 +6,10 @@ from typing import Any
 import pandas as pd
 
 from mhclab.devices import Sim
+from mhclab.devices.sim import STATES
 from mhclab.operators.operator import Operator
 from mhclab.rules import Constants
-from mhclab.studies.audit.replaying import JUDGED, NOT_SEARCHED, STATES, Replayed, in_state
+from mhclab.studies.audit.replaying import JUDGED, NOT_SEARCHED, Replayed
 from mhclab.studies.profiled.catalogue import FAILURES
 from mhclab.studies.profiled.tables import workload
 from mhclab.studies.refit import Refit
@@ -42,7 +43,7 @@ def add_savings(op: Operator, launches: Launches, sim: Sim, vary: Mapping[str, A
             return _advise(agreeing, "No change of its constants gains 1 % without slowing another launch.")
         for state in STATES:
             alike = [pair for pair in agreeing if pair[1].columns["cache"] == state]
-            _time(study.operators[op.name], alike, constants, *in_state(sim, state), options["scheduler"])
+            _time(study.operators[op.name], alike, constants, *sim.in_state(state), options["scheduler"])
     except FAILURES as error:
         leave_unsearched(launches, Replayed.failed(error).reason)
 

@@ -8,14 +8,17 @@ from mhclab.devices.timing import Estimate, Timing, ceiling, shipped, timing_for
 
 # name: (a plausible value for A2, the factor either way that holds 95 % of the belief)
 _BELIEFS = {
-    "vector_launch_ns": (700, 3),
-    "cube_launch_ns": (900, 3),
-    "mixed_launch_ns": (2000, 3),
+    # On one core, the vendor's examples last this much longer than the core runs (asc-devkit's Add and matmul).
+    "vector_launch_ns": (460, 1.3),
+    "cube_launch_ns": (530, 1.3),
+    "mixed_launch_ns": (700, 2),
+    # In its copy example, a core runs 4.8 to 8.5 µs longer than its one pipe is busy, with the set-up.
+    "cold_launch_ns": (5500, 1.25),
     "block_dispatch_ns": (25, 3),
-    "block_setup_cycles": (500, 3),
+    "block_setup_cycles": (1000, 3),
     "issue_cycles": (2, 3),
     "queue_cycles": (20, 3),
-    "scalar_integer_cycles": (1, 2),
+    "scalar_integer_cycles": (0.707, 1.414),  # the vendor's profiler counts cycles with one instruction, and with two
     "scalar_float_cycles": (2, 3),
     "scalar_divide_cycles": (16, 2),
     "scalar_read_cycles": (20, 3),
@@ -58,7 +61,6 @@ _BELIEFS = {
 }
 # The same for the 950's own. The window and the latencies are a simulator's: see data/timing/950_instructions.toml.
 _BELIEFS_950 = {
-    "cold_launch_ns": (1000, 5),
     "function_issue_cycles": (8, 3),
     "function_start_cycles": (23, 2.5),
     "register_latency_factor": (1, 1.5),
@@ -74,12 +76,15 @@ _BELIEFS_950 = {
     "ub_write_bytes_per_cycle": (89, 1.4),
     "l1_read_bytes_per_cycle": (110, 1.4),
     "fixpipe_bytes_per_cycle": (88, 1.4),
+    "nd2nz_split_cycles": (0.5, 5),  # the vendor's advice to align rows to lines is for Atlas A2 alone
     "hbm_burst_bytes": (128, 1.3),  # the vendor's sector
     # Published matmuls last 0.6 to 1.1 µs longer than their cores work, on one core and on 32 alike.
     "vector_launch_ns": (700, 1.5),
     "cube_launch_ns": (700, 1.5),
     "mixed_launch_ns": (700, 1.5),  # as on A2, where it takes as long as a cube kernel
     "block_dispatch_ns": (10, 2),
+    # The copy example lasts 2.9 µs longer than its one pipe is busy, with the launch and the set-up.
+    "cold_launch_ns": (1400, 4),
 }
 SUSTAINED_SHARE = 0.8  # of HBM's rated speed
 OTHER_CHIP_FACTOR = 2.5  # at least this much, for a chip that is not the one that the values came from
@@ -92,16 +97,16 @@ def prior(chip: Chip, afresh: bool) -> Timing:
     """
     is_a2 = chip.family == "A2"
     centre = {name: value for name, (value, _) in _BELIEFS.items()} if is_a2 else dict(shipped("A2").values)
-    if chip.architecture == ASCEND_950:
-        centre |= {name: value for name, (value, _) in _BELIEFS_950.items()}
+    own_beliefs = _BELIEFS_950 if chip.architecture == ASCEND_950 else {}
+    centre |= {name: value for name, (value, _) in own_beliefs.items()}
     centre["hbm_gbps"] = SUSTAINED_SHARE * chip.hbm_gbps or centre["hbm_gbps"]
     if not afresh:
         on_chip = timing_for(chip).values_on(chip)
         centre = timing_for(chip).values | {name: on_chip[name] for name in ("hbm_gbps", "hbm_turn_ns")}
 
     def belief(name: str, value: float) -> Estimate:
-        least_factor = 1 if is_a2 or name in _BELIEFS_950 else OTHER_CHIP_FACTOR if ceiling(name) > 1 else 1.3
-        factor = max((_BELIEFS | _BELIEFS_950)[name][1], least_factor)
+        least_factor = 1 if is_a2 or name in own_beliefs else OTHER_CHIP_FACTOR if ceiling(name) > 1 else 1.3
+        factor = max((_BELIEFS | own_beliefs)[name][1], least_factor)
         return Estimate(value, value / factor, min(value * factor, ceiling(name)))
 
     return Timing({name: belief(name, value) for name, value in centre.items()}, rated_hbm_gbps=chip.hbm_gbps)

@@ -48,7 +48,9 @@ def _copies(chip: Chip) -> Iterator[tuple[str, Shapes]]:
     near_capacity = [spread("ub", share, 16, 1024) for share in (0.6, 0.75, 0.9)]
     bypassing = spread("ub", 0.2, 64, 64, bypass_l2=True)
     yield "warm", alone + one_core + together + in_l2 + near_capacity
-    yield "cold", [*alone[:2], one_core[2], one_core[7], *(spread(to, 0.5, 32, 512) for to in cores), bypassing]
+    in_step = {"to": "l1", "rows": 128, "cols": 256, "stride": 4096, "blocks": 4, "sharing": "in_step"}
+    streams = [spread(to, 0.5, 32, 512) for to in cores]
+    yield "cold", [*alone[:2], one_core[2], one_core[7], *streams, bypassing, in_step]
 
 
 def _elementwise(chip: Chip) -> Iterator[tuple[str, Shapes]]:
@@ -90,6 +92,8 @@ def probe(device: Device, **options: Any) -> pd.DataFrame:
     batches: list[tuple[Any, str, Shapes]] = [(probes.COPY, *batch) for batch in _copies(device.chip)]
     batches += [(probes.ELEMENTWISE, *batch) for batch in _elementwise(device.chip)]
     batches += [(probes.SHORT_ROWS, "warm", _short_rows(device.chip))]
+    ragged = {"rows": 32, "row_bytes": 512, "pitch": 1152, "copies": 8, "outwards": True}
+    batches += [(probes.SHORT_ROWS, "cold", [ragged | {"blocks": blocks} for blocks in (1, device.chip.vector_cores)])]
     batches += [(probes.VECTOR_CALLS, "warm", _vector_calls(device.chip))]
     batches += [(probes.SCALAR_STEPS, "warm", [{"kind": kind, "steps": 2000} for kind in probes.SCALAR_KINDS])]
     if device.chip.architecture == ASCEND_950:

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mhclab import arguments, chips, ops
+from mhclab import chips, ops
 from mhclab.chips import Chip
 from mhclab.devices import Sim, Timing, host, isolation
-from mhclab.devices.device import CACHES
 from mhclab.devices.launch import Launch
 from mhclab.devices.timing_columns import PIPE_COLUMNS
 from mhclab.errors import KernelError
@@ -78,8 +77,13 @@ class Replay:
 
     def simulate(self, timing: Timing, which: Sequence[int]) -> list[dict[str, Any]]:
         sim = Sim(timing=timing)  # each launch brings its own chip
+
+        def report(index: int) -> dict[str, Any]:
+            device, cache = sim.in_state(self.caches[index])
+            return device.simulate(self.launches[index], cache)
+
         with ThreadPoolExecutor(host.threads()) as pool:
-            return list(pool.map(lambda index: sim.simulate(self.launches[index], self.caches[index]), which))
+            return list(pool.map(report, which))
 
     def times(self, timing: Timing, which: Sequence[int]) -> Times:
         """A row for each launch, with the TIME_COLUMNS."""
@@ -99,11 +103,11 @@ def replayed(rows: pd.DataFrame, chip: Chip, operators: Operators) -> tuple[Repl
         try:
             if row["status"] != "ok" or not 0 < row.get("time_us", 0) < np.inf:
                 raise ValueError("it has no time" if row["status"] == "ok" else row["status"])
-            arguments.choice("cache", row["cache"], CACHES)
+            sim, cache = Sim().in_state(row["cache"])
             case = case_of(operators.of(row), row, chip)
             launch = case.launch()
             if not launch.kernel.trusted:  # once in a process of its own, in case it crashes or never ends
-                isolation.call(Sim().time, launch, row["cache"], timeout=USERS_KERNEL_SECONDS)
+                isolation.call(sim.time, launch, cache, timeout=USERS_KERNEL_SECONDS)
         except (TypeError, ValueError, KernelError) as error:
             statuses.append(str(error))
         else:
