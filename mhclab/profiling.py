@@ -141,28 +141,57 @@ class Profile:
     def working_cores(self) -> tuple[int, int]:
         """How many cores of the kernel's main kind do more than start, and how many the chip has."""
         cubes, vectors = CORES_IN_BLOCK[self.kind]
-        events, started = self.report["events"], max(self._started_us.values())
-        working_from = 2 * started - self.report["fetch_us"]
-        busy = {core for core, pipe, _, _, _, end_us, *_ in events if pipe != "S" or end_us > working_from}
-        cores = {core for core in busy if core % (cubes + vectors) == 0}
+        scalar_us = self._scalar_work_us
+        working = {core for core, pipe, *_ in self.report["events"] if pipe != "S"}
+        # A core without work still runs the start of the kernel, which is no more than a core with work runs.
+        least_us = min((scalar_us[core] for core in working), default=NOTICEABLE * max(scalar_us.values()))
+        working |= {core for core, us in scalar_us.items() if us > max(least_us, self._set_up_us)}
+        cores = {core for core in working if core % (cubes + vectors) == 0}
         return len(cores), self.sim.chip.cube_cores if cubes else self.sim.chip.vector_cores
 
+    @property
+    def _set_up_us(self) -> float:
+        return self.sim.timing.values["block_setup_cycles"] / self.sim.chip.cycles_per_us
+
     @cached_property
-    def _started_us(self) -> dict[int, float]:
-        """When each core has its code, and has set itself up."""
-        return {core: end_us for core, _, _, _, _, end_us, *_ in reversed(self.report["events"])}
+    def _block_starts_us(self) -> dict[int, list[float]]:
+        """When each core starts to set itself up for each of its blocks."""
+        starts: dict[int, list[float]] = {}
+        for core, _, name, _, start_us, *_ in self.report["events"]:
+            if name == "start of block":
+                starts.setdefault(core, []).append(start_us)
+        return starts
+
+    @cached_property
+    def _scalar_work_us(self) -> dict[int, float]:
+        """Of each core, without its set-ups."""
+        work_us = {core: -len(starts) * self._set_up_us for core, starts in self._block_starts_us.items()}
+        for core, pipe, *_, busy_us, _count in self.report["events"]:
+            if pipe == "S":
+                work_us[core] += busy_us
+        return work_us
+
+    @property
+    def _starting_us(self) -> float:
+        """The longer of a core's wait with all its set-ups, and of handing out the blocks."""
+        starts = self._block_starts_us.values()
+        blocks = sum(map(len, starts)) / sum(CORES_IN_BLOCK[self.kind])
+        dispatch_us = blocks * self.sim.timing.values["block_dispatch_ns"] / 1000
+        return max(dispatch_us, *(each[0] + len(each) * self._set_up_us for each in starts))
 
     @property
     def limit(self) -> str:
         """One of "HBM", "L2", a pipe, "launch", or "latency" if the pipes mostly wait for each other."""
-        # A copy pipe counts as busy while it queues, so what it queues for comes first, and so does what it feeds.
-        saturated = [name for name in ("HBM", "L2", "M", "V") if self.busy.get(name, 0) >= SATURATED]
-        setting_up_us = self.sim.timing.values["block_setup_cycles"] / self.sim.chip.cycles_per_us
-        working = self.busy | {"S": self.busy["S"] - setting_up_us / self.time_us}
-        busiest = max(saturated or working, key=working.__getitem__)
-        if not saturated and max(self._started_us.values()) / self.time_us >= max(0.5, working[busiest]):
+        working = self.busy | {"S": max(self._scalar_work_us.values()) / self.time_us}
+        if self._starting_us / self.time_us >= max(0.5, *working.values()):
             return "launch"
-        return busiest if working[busiest] >= 0.6 else "latency"
+        # Nothing can work before the cores have started, so only the time after that is judged.
+        started_us = max(starts[0] for starts in self._block_starts_us.values()) + self._set_up_us
+        running = 1 - started_us / self.time_us
+        # A copy pipe counts as busy while it queues, so what it queues for comes first, and so does what it feeds.
+        saturated = [name for name in ("HBM", "L2", "M", "V") if working.get(name, 0) >= SATURATED * running]
+        busiest = max(saturated or working, key=working.__getitem__)
+        return busiest if working[busiest] >= 0.6 * running else "latency"
 
     @property
     def roofline_us(self) -> float:

@@ -9,6 +9,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
+from mhclab import arguments
 from mhclab.devices import times_the_chip
 from mhclab.devices.timing_columns import UNFITTED_COLUMNS
 from mhclab.files.profiles import read_profile
@@ -94,6 +95,9 @@ def _distinct(table: pd.DataFrame, origin: str, operators: Operators) -> pd.Data
     attrs = table.attrs
     table = table.reset_index(drop=True).rename(columns=lambda name: str(name).replace("_time(us)", "_time_us"))
     table = table.assign(origin=table.get("origin", origin), source=_sources(table))
+    if "check_only" in table:
+        flags = [pd.notna(cell) and arguments.flag(f"{origin}: check_only", cell) for cell in table.check_only]
+        table["check_only"] = flags
     if "op" in attrs and "op" not in table:
         table["op"] = attrs["op"]
     if "blocks" in attrs.get("labels", ()):
