@@ -16,8 +16,9 @@ from mhclab.sweeps.inputs import Variants, variant_lists
 
 Plan = tuple[Any, ...]  # the values of an operator's plan_fields
 _CHEAPEST = 8
-_MOST_OVER_CHEAPEST = 1.15  # for the cheapest plan of another kind
-_UNPRICED_US = 10  # and this much more: kinds of plan differ in their wait for cold code, which a cost model omits
+_OF_EACH_KIND = 3
+_MOST_OVER_CHEAPEST = 1.15  # for the cheapest plans of another kind
+_UNPRICED_US = 3  # and this much more: a cost model omits small fixed costs, in which kinds of plan differ
 
 
 def menu(op: Operator, shape: Mapping[str, Any], chip: Chip, constants: ConstantsSpec = None) -> dict[str, Force]:
@@ -61,7 +62,7 @@ def pruned(
     # Plans of one price differ in what the model does not see, so they stay or go together.
     ranks = table.price.rank(method="dense")
     of_kind = table.groupby(list(op.kind_fields)).price.rank(method="first")
-    is_near = (of_kind == 1) & (table.price < _MOST_OVER_CHEAPEST * table.price.min() + _UNPRICED_US)
+    is_near = (of_kind <= _OF_EACH_KIND) & (table.price < _MOST_OVER_CHEAPEST * table.price.min() + _UNPRICED_US)
     return [found[at] for at in table.index[(ranks <= _CHEAPEST) | is_near | table.price.isna() | (table.index == 0)]]
 
 
