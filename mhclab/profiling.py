@@ -77,7 +77,9 @@ class Profile:
             report = record(sim, launch, cache, detail)
         else:
             report = isolation.call(record, sim, launch, cache, detail, timeout=USERS_KERNEL_SECONDS)
-        data_bytes = report["read_bytes"] + report["written_bytes"] if data_bytes is None else data_bytes
+        if data_bytes is None:  # what is moved again and again counts once
+            held_bytes = sum(getattr(argument, "nbytes", 0) for argument in launch.arguments)
+            data_bytes = min(report["read_bytes"] + report["written_bytes"], held_bytes)
         written = min(data_bytes, report["written_bytes"])
         flops = report["cube_flops"] if flops is None else flops
         kernel = launch.kernel

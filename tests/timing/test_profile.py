@@ -4,6 +4,8 @@ import matplotlib.pyplot as plt
 import pytest
 
 import mhclab
+from mhclab.operators import probes
+from mhclab.profiling import Profile
 
 LARGE = {"batch": 32, "seq": 2048, "dim": 1024, "streams": 4}
 
@@ -74,3 +76,10 @@ def test_it_draws_and_keeps_names_as_text():
 def test_only_a_sim_can_be_profiled():
     with pytest.raises(ValueError, match="must be a sim"):
         mhclab.profile("mhc_post", LARGE, "cpu")
+
+
+def test_what_is_read_again_counts_once_in_the_roofline():
+    sim = mhclab.devices.Sim()
+    profile = Profile.of(probes.copy(sim.chip, "ub", 16, 1024, 8192, blocks=48, passes=20), sim)
+    assert profile.data_bytes == 48 * 16 * 8192 * 2
+    assert profile.roofline_fraction < 0.2
