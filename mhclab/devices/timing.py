@@ -209,9 +209,12 @@ def _from_content(content: Mapping[str, Any]) -> Timing:
         "cold_launch_ns",
         *(() if "rated_hbm_gbps" in content else ADDED_IN_VERSION_2),
     )  # version 1 has no such key
+    family = "950" if any("950" in chip for chip in content["chips"]) else "A2"
     for name in later:
         if name not in estimates:
-            estimates[name] = shipped("A2").estimates[name]._replace(identified=False)
+            estimates[name] = (
+                shipped(family if name == "cold_launch_ns" else "A2").estimates[name]._replace(identified=False)
+            )
     rated, facts = content.get("rated_hbm_gbps", 0), content.get("chip_facts", {})
     return Timing(estimates, tuple(content["chips"]), content["evidence"], rated, facts)
 

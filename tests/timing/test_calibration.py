@@ -42,6 +42,15 @@ def test_it_then_predicts_operators_that_it_never_timed(hidden, probed):
     assert (fitted / truth - 1).abs().max() < min(0.06, (before / truth - 1).abs().max())
 
 
+@pytest.mark.parametrize("wait_ns", [2000, 11000])
+def test_a_card_with_another_cold_wait_shows_it(wait_ns):
+    card = devices.Sim(timing=devices.Sim().timing.replace(cold_launch_ns=wait_ns))
+    shapes = mhclab.sweeps.grid(calls=[1, 20, 100], repeats=[1])
+    rows = [mhclab.sweep(probes.VECTOR_CALLS, shapes, device=card, cache=c, progress=False) for c in ("cold", "warm")]
+    found = mhclab.calibrate(rows, progress=False).timing.estimates["cold_launch_ns"]
+    assert found.low < wait_ns < found.high < 2 * found.low
+
+
 def test_what_is_assumed_of_the_950_does_not_loosen_what_is_known_of_a2():
     known, unknown = (prior(mhclab.chip(name), afresh=True).estimates["cold_launch_ns"] for name in ("910B2", "950PR"))
     assert known.high / known.low < 2 < unknown.high / unknown.low

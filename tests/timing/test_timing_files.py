@@ -1,4 +1,5 @@
 import pickle
+import re
 import tomllib
 from pathlib import Path
 
@@ -40,6 +41,15 @@ def test_every_stored_value_is_kept_used_and_saved_again(tmp_path, version):
     assert stored.items() <= timing.values.items()
     assert timing.values_on(SIM.chip) == pytest.approx(timing.values, rel=0.001)
     assert devices.Sim(timing=timing.save(tmp_path / "again.toml")).timing == timing
+
+
+@pytest.mark.parametrize("chip", ["910B2", "950PR"])
+def test_a_file_without_the_cold_wait_takes_that_of_its_own_family(tmp_path, chip):
+    timing = devices.Sim(chip).timing
+    path = timing.save(tmp_path / "old.toml")
+    path.write_text(re.sub(r"\[parameters.cold_launch_ns][^[]*", "", path.read_text()))
+    assert "cold_launch_ns" not in path.read_text()
+    assert devices.Sim(chip, path).timing.values == timing.values
 
 
 @pytest.mark.parametrize(

@@ -88,6 +88,7 @@ _BELIEFS_950 = {
 }
 SUSTAINED_SHARE = 0.8  # of HBM's rated speed
 OTHER_CHIP_FACTOR = 2.5  # at least this much, for a chip that is not the one that the values came from
+OTHER_SETUP_FACTOR = 5  # for the launch, which also depends on the driver and on how it was timed
 
 
 def prior(chip: Chip, afresh: bool) -> Timing:
@@ -107,6 +108,8 @@ def prior(chip: Chip, afresh: bool) -> Timing:
     def belief(name: str, value: float) -> Estimate:
         least_factor = 1 if is_a2 or name in own_beliefs else OTHER_CHIP_FACTOR if ceiling(name) > 1 else 1.3
         factor = max((_BELIEFS | own_beliefs)[name][1], least_factor)
+        if not afresh and name.endswith("_launch_ns"):
+            factor = max(factor, OTHER_SETUP_FACTOR)
         return Estimate(value, value / factor, min(value * factor, ceiling(name)))
 
     return Timing({name: belief(name, value) for name, value in centre.items()}, rated_hbm_gbps=chip.hbm_gbps)
