@@ -21,6 +21,7 @@ Parameters::Variant variant_of(const VectorWork& work) {
 // whose rows are taken to be read as one where they touch.
 Transfer as_requested(const CopyWork& work) {
     Transfer t = work.global;
+    if (t.rows == 1) t.pitch = t.bytes;
     const bool plain_to_l1 = work.local.memory == Memory::L1 && !t.write && !t.by_rows;
     if (plain_to_l1 && t.pitch == t.bytes) t.pitch = t.bytes *= std::exchange(t.rows, 1);
     return t;
@@ -104,8 +105,8 @@ void CoreTimer::time(const Call& call, const VectorWork& work) {
 
 // The longer of moving the bytes, and of making the requests. A core has only so many under way, and fewer for ND2NZ.
 // So a request that misses L2 holds up the others, and more so if each lies in another page of HBM. Between two rows,
-// the first one's last block is filled, in aligned powers of two of bytes. ND2NZ pays more for long rows that each
-// start elsewhere in a line. A write waits for each of its merges.
+// the first one's last block is filled, in aligned powers of two of bytes. ND2NZ pays more for rows that each
+// start elsewhere in a line, the more the longer they are. A write waits for each of its merges.
 double CoreTimer::port_cycles(const CopyWork& work, const MemorySystem::Service& service) const {
     const Transfer& t = work.global;
     const bool on_ub = work.local.memory == Memory::UB;
@@ -119,8 +120,9 @@ double CoreTimer::port_cycles(const CopyWork& work, const MemorySystem::Service&
     const double missing = missed_requests * p.miss_cycles * own_cycles / p.request_cycles;
     const double opening_pages =
         service.missed_pages * p.hbm_page_ns / model.cycle_ns - service.missed_lines * request_cycles;
-    const bool shifts = t.by_rows && t.bytes >= kLineBytes && t.pitch % kLineBytes;
-    const double splitting = shifts ? service.split_requests * p.nd2nz_split_cycles : 0;
+    const bool shifts = t.by_rows && t.rows > 1 && t.pitch % kLineBytes;
+    const double length = std::min(1.0, double(t.bytes) / kLineBytes);
+    const double splitting = shifts ? length * service.split_requests * p.nd2nz_split_cycles : 0;
     const int64_t fills = on_ub && !t.write ? (t.rows - 1) * __builtin_popcount(-t.bytes & (kBlockBytes - 1)) : 0;
     const double requesting = service.requests * request_cycles + std::max(missing, opening_pages) +
                               fills * p.fill_cycles + splitting + service.merges * p.l2_merge_cycles;
@@ -128,12 +130,22 @@ double CoreTimer::port_cycles(const CopyWork& work, const MemorySystem::Service&
            service.misaligned_lines * p.misaligned_cycles;
 }
 
+bool CoreTimer::continues_stream(const Transfer& write) {
+    if (write.pitch != write.bytes) return false;
+    const auto stream = std::find(stream_ends.begin(), stream_ends.end(), write.address);
+    const bool found = stream != stream_ends.end();
+    (found ? *stream : stream_ends[streams++ % stream_ends.size()]) = write.address + write.rows * write.bytes;
+    return found;
+}
+
 // A copy holds its pipe for the longer of its own port's time and its turn at L2. Its latency overlaps the next copy.
 // That of a read is the way out to L2, any wait for HBM and the way back, and that of a write only the way out. A flag
 // waits in the pipe for the way out.
 void CoreTimer::time(const Call& call, const CopyWork& work) {
     const double start = start_of(work);
-    const MemorySystem::Service service = model.memory.serve(as_requested(work), core, start);
+    Transfer requested = as_requested(work);
+    requested.continues = requested.write && continues_stream(requested);
+    const MemorySystem::Service service = model.memory.serve(requested, core, start);
     const double end =
         std::max(start + (p.copy_start_cycles + port_cycles(work, service)) * model.cycle_ns, service.served);
     const double arrived = std::max(end, service.arrived) + (service.missed_lines ? p.hbm_latency_ns : 0);

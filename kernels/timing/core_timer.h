@@ -82,6 +82,7 @@ class CoreTimer {
     }
     double take_mixed_scalar_work();
     void access_element(bool write);
+    bool continues_stream(const Transfer& write);
 
     // The 950's own, in core_timer_950.cpp.
     void time_new_path(const Call&, const LocalWork&);
@@ -102,7 +103,9 @@ class CoreTimer {
     bool just_read = false, reads_overlap = false;
     bool may_fuse = false;  // on the 950: only vector calls have come since the last basic one
     const char* high_level_call = nullptr;
-    std::array<double, kPipes> takes_flag_at{};  // a flag after a copy holds up the next one until then
+    std::array<double, kPipes> takes_flag_at{};          // a flag after a copy holds up the next one until then
+    std::array<int64_t, 4> stream_ends{-1, -1, -1, -1};  // of the latest writes, which the next ones may complete
+    unsigned streams = 0;
     std::vector<BufferTimes> buffers;
     std::vector<int64_t> data_cache;  // the line in each place; empty until the scalar unit uses global memory
 };

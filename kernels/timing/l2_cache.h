@@ -11,7 +11,8 @@ constexpr int64_t kLineBytes = 512;
 struct Transfer {
     int64_t address, rows, bytes, pitch;
     bool write, bypass_l2;
-    bool by_rows = false;  // ND2NZ, which takes each row by itself even where they touch
+    bool by_rows = false;    // ND2NZ, which takes each row by itself even where they touch
+    bool continues = false;  // a write that starts where one of its core's last few ended
 };
 
 // One to a thread at a time: it borrows the thread's tables, which are too large to clear for every launch.

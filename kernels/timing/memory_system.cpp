@@ -11,21 +11,25 @@ constexpr int64_t kSectorBytes = 64, kSectors = kLineBytes / kSectorBytes;
 constexpr int64_t kHalfLineBytes = kLineBytes / 2;  // L2 writes this much without knowing what was there
 constexpr int64_t kSegmentBytes = 128, kSectorsInSegment = kSegmentBytes / kSectorBytes;  // L2 moves whole segments
 
-// A request covers a power of two of sectors, starts at a multiple of its size, and stays inside one line.
-// This many cover the sectors [from, to) of a line.
+// A request covers a power of two of sectors, starts at a multiple of its size, and stays inside one line. The last one
+// of a row is rounded up, as the vendor states. This many cover the sectors [from, to) of a line.
 constexpr auto kRequests = [] {
     std::array<std::array<uint8_t, kSectors + 1>, kSectors> table{};
     for (int from = 0; from < kSectors; ++from) {
         for (int to = from; to <= kSectors; ++to) {
             for (int at = from; at < to; ++table[from][to]) {
                 int size = kSectors;
-                while (at % size || at + size > to) size /= 2;
+                while (at % size) size /= 2;
                 at += size;
             }
         }
     }
     return table;
 }();
+
+int ragged_ends(uint64_t address, uint64_t bytes) {
+    return bool(address % kHalfLineBytes) + bool((address + bytes) % kHalfLineBytes);
+}
 
 void add_rows(MemorySystem::Service& service, uint64_t address, uint64_t bytes, int64_t rows) {
     const uint64_t from = address % kLineBytes / kSectorBytes;
@@ -39,8 +43,7 @@ void add_rows(MemorySystem::Service& service, uint64_t address, uint64_t bytes, 
     if (lines > fewest_lines) service.split_requests += rows * (requests - fewest_lines);
     service.segments += rows * (ceil_div(to, kSectorsInSegment) - from / kSectorsInSegment);
     if (address % kBlockBytes) service.misaligned_lines += rows * lines;
-    const int ragged_ends = bool(address % kHalfLineBytes) + bool((address + bytes) % kHalfLineBytes);
-    service.partial_lines += rows * std::min<int64_t>(lines, ragged_ends);
+    service.partial_lines += rows * std::min<int64_t>(lines, ragged_ends(address, bytes));
 }
 
 uint8_t slot_of(uint64_t key) { return key * 0x9e3779b97f4a7c15 >> 56; }
@@ -133,9 +136,11 @@ void MemorySystem::serve_misses(const Transfer& t, double start, Service& servic
     } else if (in + out) {
         service.arrived = std::max(service.arrived, hbm.book(start, hbm_ns));
     }
-    // Where rows lie apart, Atlas A2 must merge each one's ends into the lines that L2 lacked.
-    if (allocated && service.partial_lines && t.pitch != t.bytes && !p.on_950) {
-        service.merges = double(service.partial_lines) * allocated / service.lines;
+    // Atlas A2 must merge the ends of what is written into the lines that L2 lacked. Rows that touch have two ends.
+    if (allocated && service.partial_lines && !t.continues && !p.on_950) {
+        const int64_t ends = t.pitch == t.bytes ? ragged_ends(t.address, reach) : service.partial_lines;
+        const int64_t lines = dense ? ceil_div(t.address % kLineBytes + reach, kLineBytes) : service.lines;
+        service.merges = double(std::min(ends, lines)) * allocated / lines;
         const double merging_ns = service.merges * p.l2_merge_cycles * l2_cycle_ns;
         service.served = std::max(service.served, l2_writes.book(start, merging_ns));
     }

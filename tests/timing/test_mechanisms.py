@@ -73,11 +73,11 @@ def test_nd2nz_of_half_lines_keeps_up_with_whole_ones():
     assert ns_for_each(30 * 16, launch) == pytest.approx(484, rel=0.15)
 
 
-@pytest.mark.parametrize(("extra_cols", "published_cycles"), [(64, 9.7), (32, 15.4), (16, 16.5), (1, 17.2)])
-def test_nd2nz_is_as_slow_at_any_alignment_below_128_bytes(extra_cols, published_cycles):
-    """From CATLASS's large int8 products: the time of a step, over its 384 rows of 512 bytes."""
+@pytest.mark.parametrize(("extra_cols", "int8", "half"), [(64, 9.7, 11.2), (32, 15.4, 18.3), (1, 17.2, 21.0)])
+def test_nd2nz_is_slower_the_less_its_rows_are_aligned(extra_cols, int8, half):
+    """The cycles for a row of 512 bytes in CATLASS's large products of each type: a step's time, over its 384 rows."""
     launch = probes.copy(B3, "l1", 128, 256, 4096 + extra_cols, width=4096, passes=30)
-    assert ns_for_each(30 * 16 * 128, launch) * 1.8 == pytest.approx(published_cycles, rel=0.25)
+    assert 0.75 * int8 < ns_for_each(30 * 16 * 128, launch) * 1.8 < 1.25 * half
 
 
 def test_stores_that_end_inside_a_line_are_slow_only_where_l2_lacks_it():
@@ -90,6 +90,24 @@ def test_stores_that_end_inside_a_line_are_slow_only_where_l2_lacks_it():
     assert time_us(1024 + 128, "cold") > 4 * time_us(1024, "cold")
     assert time_us(1024 + 256, "cold") < 1.5 * time_us(1024, "cold")
     assert time_us(1024 + 128, "warm") < 1.5 * time_us(1024, "warm")
+
+
+def test_ragged_rows_cost_their_merges_also_one_by_one_but_not_as_a_stream():
+    def time_us(rows, pitch):
+        launch = probes.short_rows(B3, rows, 224, copies=512 // rows, pitch=pitch, blocks=40, outwards=True)
+        return SIM.with_cached_code().time(launch)
+
+    assert time_us(1, 1024) == pytest.approx(time_us(32, 1024), rel=0.5)
+    assert time_us(1, 224) < 1.2 * SIM.time(probes.short_rows(B3, 1, 224, 512, blocks=40, outwards=True), "warm")
+
+
+@pytest.mark.parametrize("cache", ["cold", "warm"])
+@pytest.mark.parametrize("stride", [1024, 1040])
+def test_a_wider_tile_never_loads_faster_and_there_is_no_step_at_a_whole_line(stride, cache):
+    widths = [*range(128, 257, 16), 255]
+    times = {cols: SIM.time(probes.copy(B2, "l1", 128, cols, stride, 16, width=cols), cache) for cols in widths}
+    assert all(times[wider] > 0.99 * times[narrower] for narrower, wider in pairwise(sorted(widths)))
+    assert times[256] < 1.05 * times[255]
 
 
 def test_a_line_that_is_on_its_way_from_hbm_slows_every_core_that_asks_for_it():

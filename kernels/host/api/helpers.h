@@ -117,6 +117,29 @@ uint64_t GetScalarBitcodeValue(T value) {
 
 constexpr int16_t GetDataBlockSizeInBytes() { return ONE_BLK_SIZE; }
 
+template <int bit>
+int64_t GetBitCount(uint64_t value) {
+    return __builtin_popcountll(bit ? value : ~value);
+}
+template <int bit>
+int64_t GetSFFValue(uint64_t value) {
+    return __builtin_ffsll(bit ? value : ~value) - 1;
+}
+inline int64_t CountLeadingZero(uint64_t value) { return value ? __builtin_clzll(value) : 64; }
+inline int64_t CountBitsCntSameAsSignBit(int64_t value) {
+    return value == 0 || value == -1 ? -1 : __builtin_clrsbll(value);
+}
+
+template <int bit>
+int64_t ScalarGetCountOfValue(uint64_t value) {
+    return GetBitCount<bit>(value);
+}
+template <int bit>
+int64_t ScalarGetSFFValue(uint64_t value) {
+    return GetSFFValue<bit>(value);
+}
+inline int64_t ScalarCountLeadingZero(uint64_t value) { return CountLeadingZero(value); }
+
 inline void InitSocState() {
     mhclab::mask_register() = {};
     mhclab::Settings& settings = mhclab::settings();
