@@ -14,7 +14,7 @@ LARGE = {"batch": 32, "seq": 2048, "dim": 1024, "streams": 4}
     ("op", "shape", "limit", "words"),
     [
         ("mhc_post", LARGE, "HBM", "only 20 of 48 cores"),
-        ("mhc_post", {"batch": 1, "seq": 256, "dim": 4096, "streams": 4}, "MTE3", "only 4 of 48 cores"),
+        ("mhc_post", {"batch": 1, "seq": 256, "dim": 4096, "streams": 4}, "MTE2", "only 4 of 48 cores"),
         ("dequant_bias", {"m": 48, "n": 16}, "launch", "Starting the kernel"),
     ],
 )
