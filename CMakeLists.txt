@@ -19,6 +19,8 @@ endif()
 # The runtime. Its arithmetic is built once for each instruction set, and chosen on the host that runs it.
 file(GLOB runtime CONFIGURE_DEPENDS kernels/host/runtime/*.cpp kernels/host/library/*.cpp
      kernels/host/library/matmul/*.cpp kernels/timing/*.cpp kernels/host/simd/dispatch.cpp)
+# Loading two fields at once, which the caller has just stored one by one, stalls the host.
+set_source_files_properties(${runtime} PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
 file(GLOB arithmetic CONFIGURE_DEPENDS kernels/host/simd/*.cpp)
 list(FILTER arithmetic EXCLUDE REGEX "dispatch.cpp$")
 set_source_files_properties(kernels/host/simd/matrix.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)

@@ -7,19 +7,22 @@ namespace {
 
 constexpr int kBlocks = kRepeatBytes / kBlockBytes;
 
-// The bank groups that an operand touches in one repeat, as bits, and how many of its blocks each must pass.
+// The bank groups that an operand touches in its first repeat, as bits, and how many of its blocks each must pass.
 struct Touched {
     uint32_t groups = 0;
     int depth = 0;
 };
 
-Touched touched(const Operand& operand, int repeat, int groups) {
+uint32_t rotated(uint32_t bits, int64_t by, int groups) {
+    const uint32_t shifted = bits << (by & (groups - 1));
+    return (shifted | shifted >> groups) & ((1u << groups) - 1);
+}
+
+Touched touched(const Operand& operand, int groups) {
     if (operand.type == Type::Other) return {};
-    const int first = (operand.at.address / kBlockBytes + repeat * operand.repeat_stride) & (groups - 1);
-    if (operand.block_stride <= 1) {  // with a stride of 0, one block is read once
-        const uint32_t run = (operand.block_stride ? 0xffu : 1u) << first;
-        return {(run | run >> groups) & ((1u << groups) - 1), 1};
-    }
+    const int first = operand.at.address / kBlockBytes & (groups - 1);
+    // With a stride of 0, one block is read once.
+    if (operand.block_stride <= 1) return {rotated(operand.block_stride ? 0xff : 1, first, groups), 1};
     uint32_t bits = 0;
     for (int block = 0; block < kBlocks; ++block) bits |= 1u << ((first + block * operand.block_stride) & (groups - 1));
     return {bits, kBlocks / __builtin_popcount(bits)};
@@ -59,15 +62,16 @@ double bank_cycles(const Architecture& architecture, const VectorWork& work) {
     // The pattern is the same in each repeat if the operands move in step, and else comes round with the groups.
     const bool in_step = second.type == Type::Other || second.repeat_stride == first.repeat_stride;
     const int period = in_step ? 1 : std::min<int64_t>(groups, work.repeats);
+    const Touched a = touched(first, groups), b = touched(second, groups), written = touched(target, groups);
+    const int apart = std::max({a.depth, b.depth, written.depth}), together = std::max(apart, a.depth + b.depth);
     int cycles = 0;
-    for (int repeat = 0; repeat < period; ++repeat) {
+    for (int repeat = 0; repeat < period; ++repeat) {  // with the groups numbered so that the first source stays put
+        const int64_t moved = repeat * first.repeat_stride;
+        const uint32_t of_second = rotated(b.groups, repeat * second.repeat_stride - moved, groups);
         // A result is written while the next repeat is read, and a bank cannot do both.
-        const Touched a = touched(first, repeat, groups), b = touched(second, repeat, groups);
-        const Touched written = touched(target, repeat - 1, groups);
-        const int reading = a.groups & b.groups ? a.depth + b.depth : std::max(a.depth, b.depth);
-        const bool clash =
-            written.groups & ((first_meets_target ? a.groups : 0) | (second_meets_target ? b.groups : 0));
-        cycles += std::max({reading, written.depth, clash ? 2 : 0});
+        const uint32_t read = (first_meets_target ? a.groups : 0) | (second_meets_target ? of_second : 0);
+        const bool clash = read && read & rotated(written.groups, (repeat - 1) * target.repeat_stride - moved, groups);
+        cycles += std::max(a.groups & of_second ? together : apart, clash ? 2 : 0);
     }
     return period == 1 ? cycles : double(cycles) / period;
 }

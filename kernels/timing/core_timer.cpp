@@ -191,12 +191,13 @@ void CoreTimer::access_element(bool write) {
 }
 
 double CoreTimer::take_mixed_scalar_work() {
-    const ScalarWork work = std::exchange(mhclab_scalar_work, {});
+    const ScalarWork& work = mhclab_scalar_work;
     const double operations = (work.integer_ops + work.writes) * p.scalar_integer_cycles +
                               work.float_ops * p.scalar_float_cycles + work.divisions * p.scalar_divide_cycles;
     const bool follows_read = std::exchange(just_read, false) || (reads_overlap && work.reads);
     const int64_t stalls = work.reads - (work.reads && follows_read);
     reads_overlap = (follows_read || work.reads) && !operations;
+    mhclab_scalar_work = {};
     return operations + stalls * p.scalar_read_cycles;
 }
 

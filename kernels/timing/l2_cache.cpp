@@ -43,11 +43,13 @@ L2Cache::Traffic L2Cache::walk(const Transfer& t) {
     uint64_t* const table = arrivals;
     uint8_t* const changed = dirty;
     const uint64_t mask = dirty_mask, lines = capacity, bytes = t.bytes, pitch = t.pitch;
+    uint64_t region = 0, tag = 0, offset = 0;
     for (uint64_t rows = t.rows, address = t.address; rows--; address += pitch) {
         uint64_t line = address / kLineBytes;
         do {
-            const uint64_t high = line >> kIndexBits, tag = high << kNumberBits;
-            uint64_t& entry = table[(line + high * 0x278dde) % kEntries];
+            if (__builtin_expect(line >> kIndexBits != region, 0))
+                region = line >> kIndexBits, tag = region << kNumberBits, offset = region * 0x278dde;
+            uint64_t& entry = table[(line + offset) % kEntries];
             const uint64_t number = entry ^ tag;
             if (number - first < next - first) {
                 if (write) changed[number & mask] = true;
