@@ -40,7 +40,7 @@ def test_its_six_kernels_match_ours_bit_for_bit(upstream, dtype, strategy, rng):
 @pytest.mark.parametrize("strategy", LETTERS)
 @pytest.mark.parametrize("dtype", ["float32", "float16"])
 def test_under_one_plan_it_simulates_within_three_percent_of_ours(upstream, dtype, strategy, rng):
-    sim = devices.Sim().with_cached_code()  # the two sources differ in length, and so in their wait for cold code
+    sim = devices.Sim().with_cached_code()  # the same wait on both sides would hide a difference
     for batch, seq, dim, streams in ((1, 4, 64, 4), (16, 8, 4096, 4), (3, 33, 1001, 8), (64, 1, 512, 2)):
         shape = {"batch": batch, "seq": seq, "dim": dim, "streams": streams, "dtype": dtype}
         run, ours = run_both(upstream, shape, strategy, sim, rng)

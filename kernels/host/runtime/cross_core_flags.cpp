@@ -1,6 +1,13 @@
 #include "cross_core_flags.h"
 
 namespace mhclab {
+namespace {
+
+int64_t address_of(const Identity& receiver, int counter) {
+    return (receiver.block * 3 + (receiver.cube ? 2 : receiver.sub_block)) << 8 | counter;
+}
+
+}  // namespace
 
 // A wait that is not ordered before the set may, on the chip, come after it.
 bool CrossCoreFlags::Counter::may_overflow(const VectorClock& sender, size_t most) {
@@ -13,7 +20,7 @@ std::string CrossCoreFlags::name_of(int counter) {
 }
 
 bool CrossCoreFlags::deliver(const Identity& receiver, int number, const Signal& signal, int most) {
-    Counter& counter = counters[{receiver.cube, receiver.block, receiver.sub_block, number}];
+    Counter& counter = counters[address_of(receiver, number)];
     counter.pending.push_back(signal);
     return !signal.clock || !counter.may_overflow(*signal.clock, most);
 }
@@ -54,12 +61,12 @@ bool CrossCoreFlags::send(const Identity& sender, CrossCoreMode mode, int flag, 
 }
 
 bool CrossCoreFlags::has(const Identity& receiver, int flag) const {
-    const auto counter = counters.find({receiver.cube, receiver.block, receiver.sub_block, flag});
+    const auto counter = counters.find(address_of(receiver, flag));
     return counter != counters.end() && !counter->second.pending.empty();
 }
 
 std::optional<Signal> CrossCoreFlags::take(const Identity& receiver, int flag, std::optional<ScalarTick> now) {
-    Counter& counter = counters[{receiver.cube, receiver.block, receiver.sub_block, flag}];
+    Counter& counter = counters[address_of(receiver, flag)];
     if (counter.pending.empty()) return std::nullopt;
     const Signal signal = counter.pending.front();
     counter.pending.pop_front();

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <tuple>
+#include <unordered_map>
 #include <vector>
 
 #include "../instructions.h"
@@ -42,10 +43,9 @@ class CrossCoreFlags {
         std::deque<Signal> pending;
         std::deque<ScalarTick> waits;  // under the checker, those that the senders do not know of
     };
-    using Address = std::tuple<bool, int64_t, int, int>;          // cube or not, block, sub-block, flag
     using Group = std::tuple<CrossCoreMode, bool, int64_t, int>;  // mode, from cubes or not, block, flag
 
-    std::map<Address, Counter> counters;
+    std::unordered_map<int64_t, Counter> counters;  // by `address_of`
     std::map<Group, Arrivals> groups;
 };
 
