@@ -38,13 +38,13 @@ class Sim(Device):
 
     def with_timing(self, timing: Timing) -> "Sim":
         other = Sim(self.chip, timing, self.noise, self.seed)
-        other._cached_code = self._cached_code
-        return other
+        return other.with_cached_code() if self._cached_code else other
 
     def with_cached_code(self) -> "Sim":
         """A sim on which a cold launch finds its data cold and its code cached, as a kernel that a model repeats."""
         other = copy.copy(self)
         other._cached_code = True
+        other.caveat = "; ".join(filter(None, (self.timing.caveat(self.chip), "the kernel's code is cached")))
         return other
 
     def in_state(self, state: str) -> tuple["Sim", Cache]:

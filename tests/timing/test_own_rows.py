@@ -73,6 +73,22 @@ def test_a_row_may_say_that_its_data_was_cold_and_its_code_was_not():
     assert "cold data" in compared.status[3]
 
 
+@pytest.mark.parametrize("heading", ["Cache", "L2 cache", "cache state", "缓存"])
+def test_the_state_of_the_cache_may_have_another_heading(heading, tmp_path):
+    shape = {"batch": 2, "seq": 64, "dim": 512, "streams": 4}
+    rows = pd.DataFrame([shape | {"time_us": 9.0, heading: "warm"}])
+    rows.to_csv(file := tmp_path / "rows.csv", index=False)
+    warm_us = mhclab.profile("mhc_post", shape, cache="warm").time_us
+    assert [calibration.compare(source).simulated_us.item() for source in (rows, file)] == [warm_us] * 2
+
+
+def test_results_say_that_the_code_was_cached():
+    repeated = SIM.with_cached_code().with_timing(SIM.timing)
+    table = mhclab.sweep("dequant_bias", [{"m": 48, "n": 16}], device=repeated, progress=False)
+    assert table.caveat.tolist() == ["the kernel's code is cached"]
+    assert "the kernel's code is cached" in mhclab.profile("dequant_bias", m=48, n=16, device=repeated).summary()
+
+
 def test_only_a_950_has_doubts_about_vector_functions():
     doubts = mhclab.devices.Sim("950PR").timing.doubted().keys() - SIM.timing.doubted().keys()
     assert len(doubts) == 2

@@ -133,7 +133,7 @@ def _as_launches(rows: pd.DataFrame, origin: str, operators: Operators) -> pd.Da
         return rows  # the replay gives the reason for each row
     plan = [name for field in operator.plan_fields for name in (field, f"{field}_run")]
     known = [*DESCRIBING, *TIME_COLUMNS, *UNFITTED_COLUMNS, *plan, *operator.rule.fields, *OTHER_PRODUCTS]
-    rows = name_arguments(rows, operator.arguments, origin, known)
+    rows = name_arguments(rows, [*operator.arguments, "cache"], origin, known)
     if "batches" in rows and "batches" not in operator.arguments:
         is_batch = (rows["batches"] > 1).fillna(False)
         rows["status"] = rows.get("status", pd.Series("ok", rows.index)).mask(is_batch, "it is a batch of products")
