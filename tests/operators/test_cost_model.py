@@ -72,7 +72,7 @@ def test_the_margin_widens_while_more_shapes_lose_than_there_may_be_exceptions(m
     monkeypatch.setattr("mhclab.operators.matmul.cost_fitting.MOST_EXCEPTIONS", 0)
     monkeypatch.setattr("mhclab.studies.refit.fresh.FRESH_SHAPES", 10)
     monkeypatch.setattr("mhclab.studies.refit.search.Search.descend", lambda *_, **__: {"cost model": len(MARGINS)})
-    shapes = workload("matmul").query("m <= 64 and n * k < 1e7").sample(150, random_state=1)
+    shapes = workload("matmul").query("64 < m <= 512 and n * k < 5e6")
     study = Refit(device="sim", shapes={"matmul": shapes}, size=24, budget=3600, progress=False)
     assert "too many for exceptions" in study.fit().gated["matmul"].taken_back[0]
     assert study.constants["matmul"].cost_margin > study.fit().proposed["matmul"].cost_margin

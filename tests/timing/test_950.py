@@ -17,6 +17,7 @@ from mhclab.devices.timing_950 import PARAMETERS_950, instruction_tables
 from mhclab.devices.vector_functions import vector_functions
 from mhclab.profiling import Profile
 from mhclab.studies.calibration import compare, register_probe
+from mhclab.studies.calibration.prior import prior
 from mhclab.studies.calibration.register_probe import vector_function_probe
 
 SHIPPED = Sim("950PR_9589")
@@ -190,7 +191,8 @@ def test_the_table_spells_the_calls_as_the_runtime_does():
 
 
 def test_the_probes_tell_apart_the_parameters_that_only_the_950_has():
-    truth = {name: SHIPPED.timing.values[name] * 1.3 ** (-1) ** at for at, name in enumerate(PARAMETERS_950)}
+    assumed = prior(SHIPPED.chip, afresh=True).values  # which no fit moves
+    truth = {name: assumed[name] * 1.3 ** (-1) ** at for at, name in enumerate(PARAMETERS_950)}
     card = SHIPPED.with_timing(SHIPPED.timing.replace(**truth))
     rows = [
         shape | {"op": "vector_function_probe", "cache": "warm"} | {"calls": shape["calls"] // 16}
