@@ -8,7 +8,9 @@ CXX_FILES := $(shell find examples kernels tests -name '*.h' -o -name '*.cpp')
 reproduce: .venv/.built
 	$(BIN)/mhclab reproduce $(ARGS)
 
+# The tests start hundreds of processes. Where Python may not write bytecode, each would compile the package again.
 test: .venv/.built .venv/.with-test
+	$(BIN)/python -m compileall -q mhclab
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 lint: .venv/.built .venv/.with-lint

@@ -9,9 +9,16 @@ import pytest
 import mhclab
 from mhclab import devices, ops, paths
 from mhclab.studies import calibration
+from mhclab.studies.refit import fresh
 
 FOLDER = paths.EXAMPLES / "silu_mul"
 VARY = {"LEAST_ELEMENTS_PER_CORE": [8192], "changes_from_elements": [0]}
+
+
+@pytest.fixture(autouse=True)
+def few_fresh_shapes(monkeypatch):
+    """They take most of an audit's time, and a command does not depend on them."""
+    monkeypatch.setattr(fresh, "FRESH_SHAPES", 20)
 
 
 def profile_of(op, sim, folder):
