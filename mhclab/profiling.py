@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from mhclab import arguments, devices, ops, placement
 from mhclab.chips import ChipSpec
 from mhclab.devices import isolation
-from mhclab.devices.device import CACHES, Cache
+from mhclab.devices.device import Cache
 from mhclab.devices.host import CORES_IN_BLOCK
 from mhclab.devices.launch import Launch
 from mhclab.devices.sim import Sim
@@ -77,9 +77,10 @@ class Profile:
             report = record(sim, launch, cache, detail)
         else:
             report = isolation.call(record, sim, launch, cache, detail, timeout=USERS_KERNEL_SECONDS)
-        if data_bytes is None:  # what is moved again and again counts once
-            held_bytes = sum(getattr(argument, "nbytes", 0) for argument in launch.arguments)
-            data_bytes = min(report["read_bytes"] + report["written_bytes"], held_bytes)
+        if data_bytes is None:
+            data_bytes = sum(getattr(argument, "nbytes", 0) for argument in launch.arguments)
+        # What is moved again and again counts once, and what is never touched does not count.
+        data_bytes = min(report["read_bytes"] + report["written_bytes"], data_bytes)
         written = min(data_bytes, report["written_bytes"])
         flops = report["cube_flops"] if flops is None else flops
         kernel = launch.kernel
@@ -182,9 +183,14 @@ class Profile:
         return max(dispatch_us, *(each[0] + len(each) * self._set_up_us for each in starts))
 
     @property
+    def _working(self) -> dict[str, float]:
+        """`busy`, without the scalar unit's set-ups."""
+        return self.busy | {"S": max(self._scalar_work_us.values()) / self.time_us}
+
+    @property
     def limit(self) -> str:
         """One of "HBM", "L2", a pipe, "launch", or "latency" if the pipes mostly wait for each other."""
-        working = self.busy | {"S": max(self._scalar_work_us.values()) / self.time_us}
+        working = self._working
         if self._starting_us / self.time_us >= max(0.5, *working.values()):
             return "launch"
         # Nothing can work before the cores have started, so only the time after that is judged.
@@ -204,7 +210,7 @@ class Profile:
         held = chip.l2_bytes * p["l2_usable_fraction"]
         # L2 keeps what it can of the output, and when warm of the input too.
         spared = min(held, self.data_bytes if self.cache == "warm" else written)
-        hbm_us = (self.data_bytes - spared) / p["hbm_gbps"] / 1000
+        hbm_us = min(self.data_bytes - spared, self.hbm_bytes) / p["hbm_gbps"] / 1000
         l2_us = max(read, written) / p["l2_bytes_per_cycle"] / cycles_per_us
         return max(hbm_us, l2_us, self.flops / CUBE_FLOPS_PER_CYCLE / cycles_per_us)
 
@@ -219,7 +225,7 @@ class Profile:
         if limit == "launch":
             return f"Starting the kernel takes longer than its work{idle}."
         if limit == "latency":
-            name, share = max(self.busy.items(), key=lambda pair: pair[1])
+            name, share = max(self._working.items(), key=lambda pair: pair[1])
             return f"The pipes take turns: the busiest, {PIPES.get(name, name)}, works {share:.0%} of the time{idle}."
         where = " on the busiest core" if limit in PIPES else ""
         return f"The limit is {PIPES.get(limit, limit)}, busy {self.busy[limit]:.0%} of the time{where}{idle}."
@@ -238,6 +244,13 @@ class Profile:
             "That is the same for every kernel, and a warm launch does not wait."
         ]
 
+    def _set_up(self) -> list[str]:
+        """A sentence on the set-up, if that alone makes the scalar unit look the busiest."""
+        others = max(share for name, share in self.busy.items() if name != "S")
+        if self.limit == "launch" or not self._working["S"] < others < self.busy["S"]:
+            return []
+        return [f"The scalar time includes a set-up of {format_time(self._set_up_us)} for each block, in any kernel."]
+
     def _facts(self) -> list[str]:
         fetched, written, back = (
             format_bytes(self.report[name]) for name in ("hbm_read_bytes", "written_bytes", "hbm_written_bytes")
@@ -251,6 +264,7 @@ class Profile:
             f"while L2 writes {back} back to HBM.",
             f"It reaches {self.roofline_fraction:.0%} of the roofline, which is {format_time(self.roofline_us)}.",
             f"In msprof's terms: {', '.join(pipe_times)}.",
+            *self._set_up(),
         ]
 
     def summary(self) -> str:
@@ -305,7 +319,7 @@ def profile(
     op: str | ops.Operator,
     shape: Mapping[str, Any] | None = None,
     device: devices.DeviceSpec = None,
-    cache: Cache = "cold",
+    cache: str = "cold",
     *,
     chip: ChipSpec = None,
     constants: ConstantsSpec = None,
@@ -322,7 +336,7 @@ def profile(
         raise ValueError(f"device must be a sim, not {sim.name}: only the model sees inside a kernel")
     if not (shape is None or hasattr(shape, "keys")):
         raise TypeError(f"shape must map {', '.join(operator.arguments)} to values, not {shape!r:.80}")
-    arguments.choice("cache", cache, CACHES)
+    sim, cache = sim.in_state(cache)
     forced = {name: given.pop(name) for name in operator.plan_fields if name in given}
     shape = {**({} if shape is None else shape), **given}
     case = operator.case(shape, forced, sim.chip, constants)

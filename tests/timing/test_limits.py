@@ -64,3 +64,55 @@ def test_check_only_may_be_written_as_yes_and_no():
     assert calibration.compare(rows).check_only.tolist() == [False, True, False]
     with pytest.raises(TypeError, match="check_only must be true or false, not 'maybe'"):
         calibration.compare(rows.assign(check_only="maybe"))
+
+
+@pytest.fixture(scope="module")
+def peek():
+    """Reads the first 8 KiB of its input `passes` times, and scales them `calls` times."""
+    kernel = mhclab.compile_kernel("""
+        #include "kernel_operator.h"
+        using namespace AscendC;
+        extern "C" __global__ __vector__ void peek(__gm__ float* x, int passes, int calls) {
+            TPipe pipe;
+            TBuf<> buffer;
+            pipe.InitBuffer(buffer, 8192);
+            GlobalTensor<float> from;
+            from.SetGlobalBuffer(x);
+            LocalTensor<float> values = buffer.Get<float>();
+            for (int pass = 0; pass < passes; ++pass) {
+                DataCopy(values, from, 2048);
+                PipeBarrier<PIPE_ALL>();
+            }
+            for (int call = 0; call < calls; ++call) {
+                Muls(values, values, 1.0f, 512);
+                PipeBarrier<PIPE_V>();
+            }
+        }""").peek
+
+    @mhclab.custom.operator
+    def peek(n, passes=1, calls=0):
+        return kernel[1].bind(Input(n, "float32"), passes, calls)
+
+    return peek
+
+
+@pytest.mark.parametrize("cache", ["cold", "warm"])
+def test_the_roofline_leaves_out_what_a_kernel_never_touches(peek, cache):
+    whole, part = (mhclab.profile(peek, n=n, cache=cache) for n in (2048, 2**27))
+    assert part.data_bytes == 8192
+    assert part.roofline_us == whole.roofline_us > 0
+    assert mhclab.profile(peek, n=2**27, passes=40_000, cache=cache).roofline_fraction < 0.05
+
+
+@pytest.mark.parametrize("cache", ["cold data", "warm"])
+def test_the_set_up_does_not_make_the_scalar_unit_the_busiest(peek, cache):
+    profiles = (mhclab.profile(peek, n=2048, calls=calls, cache=cache) for calls in range(40, 140, 10))
+    misleading = [
+        profile
+        for profile in profiles
+        if profile.limit != "launch"
+        and profile.pipe_times["aiv_scalar_time(us)"] > profile.pipe_times["aiv_vec_time(us)"]
+    ]
+    assert misleading
+    assert all("the vector unit" in each.bottleneck and "includes a set-up" in each.summary() for each in misleading)
+    assert "includes a set-up" not in mhclab.profile(peek, n=2048, calls=2000, cache=cache).summary()
