@@ -16,6 +16,7 @@ from mhclab.devices.launch import Launch
 from mhclab.devices.timing import Timing, TimingSpec, timing_for
 
 STATES = ("cold", "cold data", "warm")  # of the caches; in the second, the kernel's code is cached
+CODE_CACHED = "the kernel's code is cached"  # the caveat of that state's results
 
 
 class Sim(Device):
@@ -44,7 +45,7 @@ class Sim(Device):
         """A sim on which a cold launch finds its data cold and its code cached, as a kernel that a model repeats."""
         other = copy.copy(self)
         other._cached_code = True
-        other.caveat = "; ".join(filter(None, (self.timing.caveat(self.chip), "the kernel's code is cached")))
+        other.caveat = "; ".join(filter(None, (self.timing.caveat(self.chip), CODE_CACHED)))
         return other
 
     def in_state(self, state: str) -> tuple["Sim", Cache]:

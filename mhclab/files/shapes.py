@@ -30,12 +30,17 @@ def read_shapes(path: AnyPath, sheet: str | None = None) -> pd.DataFrame:
 
 
 def name_arguments(
-    shapes: pd.DataFrame, arguments: Collection[str], what: str, used: Collection[str] = ()
+    shapes: pd.DataFrame,
+    arguments: Collection[str],
+    what: str,
+    used: Collection[str] = (),
+    optional: Collection[str] = (),
 ) -> pd.DataFrame:
     """Give each column the name of the argument that it stands for. Every verb that takes a table calls this first.
 
     A mistyped column is refused. Any other that goes unused while an argument takes its default gets a warning,
     unless it is a label, the caller has a use for it (`used`), or it is in `shapes.attrs["labels"]`.
+    The `optional` columns are no arguments, but must not be mistyped either.
     """
     by_name = {column_name(argument): argument for argument in arguments}
     names = standard_names([str(label) for label in shapes], by_name, "synonyms_for_operators")
@@ -57,8 +62,11 @@ def name_arguments(
     for name in [name for name in OTHER_PRODUCTS if name in unused]:
         unused.remove(name)
         warnings.warn(f"{what} has {OTHER_PRODUCTS[name]}", stacklevel=3)
-    for name in unused:
-        near = get_close_matches(name.lower(), absent, 1, 0.9) or get_close_matches(name.lower(), absent, 2, 0.8)
+    lacking = [name for name in optional if name not in shapes and name not in arguments]
+    numbers = [str(name) for name in shapes.select_dtypes("number") if name not in known and _is_label(name)]
+    for name in (*unused, *numbers):  # `core` is a label where it names a kind, but may be `cores` where it counts
+        meant = [*absent, *lacking] if name in unused else lacking
+        near = get_close_matches(name.lower(), meant, 1, 0.9) or get_close_matches(name.lower(), meant, 2, 0.8)
         if len(near) == 1:
             raise TypeError(f"{what} has a column {name!r}, which is no argument: did you mean {near[0]!r}?")
     absent += [name for name in arguments if unused and name in shapes and shapes[name].isna().any()]

@@ -109,3 +109,39 @@ def test_a_file_with_several_operators_asks_for_a_name(tmp_path):
     path.write_text("from mhclab.operators.probes import SCALAR_STEPS as first, VECTOR_CALLS as second")
     with pytest.raises(ValueError, match=r"defines first, second: name one, as in .*two.py:first"):
         mhclab.ops.get(str(path))
+
+
+def test_a_sweep_with_cached_code_is_replayed_so():
+    shape = {"m": 48, "n": 16}
+    table = mhclab.sweep("dequant_bias", [shape], device=SIM.with_cached_code(), progress=False)
+    assert abs(calibration.compare(table).error.item()) < 1e-9
+    assert mhclab.profile("dequant_bias", shape, cache="cold data").time_us == table.time_us.item()
+
+
+@pytest.mark.parametrize(
+    ("columns", "error", "words"),
+    [
+        ({"steps": 100, "core": [1, 40]}, TypeError, "did you mean 'cores'"),
+        ({"steps": [100, 900], "check_only": True}, ValueError, "every row is check_only"),
+        ({"length": [100, 900]}, ValueError, "spin needs steps"),
+    ],
+)
+def test_rows_that_cannot_be_fitted_are_refused_with_the_cause(timed, columns, error, words):
+    with pytest.raises(error, match=words):
+        mhclab.calibrate(pd.DataFrame(columns).assign(time_us=9.0), operators=list(timed)[:1], progress=False)
+
+
+@pytest.mark.parametrize("groups", [{}, {"group": [1, 1, 2, 2, 3, 3]}])
+def test_rows_of_one_origin_are_held_out_in_parts(timed, groups):
+    spin, steps = next(iter(timed)), [10, 8000, 100, 4000, 1000, 2000]
+    chip = SIM.with_timing(SIM.timing.perturbed(0.3))
+    rows = pd.DataFrame(
+        {"steps": steps, "time_us": [mhclab.profile(spin, steps=n, device=chip).time_us for n in steps]}
+    )
+    result = mhclab.calibrate(rows.assign(**groups), operators=[spin], rounds=2, progress=False)
+    held_out = result.held_out()
+    assert held_out.steps.tolist() == steps
+    assert (held_out.simulated_us != result.rows.simulated_us).all()
+    assert held_out.error.abs().max() < calibration.compare(rows, operators=[spin]).error.abs().max() / 2
+    with pytest.raises(ValueError, match="nothing can be held out"):
+        result.held_out(whole_origins=True)

@@ -57,6 +57,8 @@ def calibrate(
     simulated = usable.source == "simulated"
     usable["check_only"] |= simulated & (~simulated & ~usable.check_only).any()  # they must not draw a real chip's fit
     fitted = ~usable.check_only & (costs.instructions <= MOST_INSTRUCTIONS) & (costs.read_bytes <= most_bytes)
+    if usable.check_only.all():
+        raise ValueError("every row is check_only, so there is none to fit on")
     if not fitted.any():
         raise ValueError("every row is too large to fit on: add launches that read less than 600 MiB")
 

@@ -44,7 +44,9 @@ class Operators:
         for candidates in (self.own, self.named.values()):
             if fitting := [each for each in candidates if _required(each) and _required(each) <= row.keys()]:
                 return max(fitting, key=lambda each: len(_required(each)))
-        raise ValueError("it has no `op`, and its columns are not the shape of any operator")
+        needs = [f"{each.name} needs {', '.join(sorted(_required(each) - row.keys())) or '`op`'}" for each in self.own]
+        remedy = "; ".join(needs) or "give your own in `operators`, or with --operator"
+        raise ValueError(f"it has no `op`, and its columns are not the shape of any operator: {remedy}")
 
 
 def _required(operator: Operator) -> set[str]:

@@ -67,11 +67,17 @@ class Calibration:
         return errors(self.rows)
 
     def held_out(self, whole_origins: bool = False) -> pd.DataFrame:
-        """Each row, predicted by a fit that never saw its group; or, where groups are few, its whole origin."""
+        """Each row, predicted by a fit that never saw its group; or, where groups are few, its whole origin.
+
+        The only origin is held out by its groups however few they are, and without groups by its launches.
+        """
         parts = [self.rows[self.rows.check_only]]
+        is_alone = self.problem.rows.origin.nunique() == 1
         for _, of_origin in self.rows[~self.rows.check_only].groupby("origin", sort=False):
-            groups = of_origin.groupby(of_origin.get("group", of_origin.origin).fillna("")).ngroup()
-            folded = groups.max() + 1 >= LEAST_GROUPS_TO_FOLD and not whole_origins
+            names = of_origin.reindex(columns=["group"]).group.astype(object)
+            by_launch = is_alone and names.isna().all()
+            groups = np.arange(len(names)) if by_launch else names.groupby(names.fillna("")).ngroup().to_numpy()
+            folded = (is_alone or groups.max() + 1 >= LEAST_GROUPS_TO_FOLD) and not whole_origins
             fold_of_group = np.random.default_rng(0).permutation(groups.max() + 1) % (FOLDS if folded else 1)
             parts += [self._without(fold) for _, fold in of_origin.groupby(fold_of_group[groups])]
         return pd.concat(parts).sort_index().drop(columns="fitted")
@@ -80,7 +86,9 @@ class Calibration:
         """Fits the other rows again with the full fit's slopes: first undoing these rows' pull, then descending."""
         kept = ~self.problem.rows.index.isin(left_out.index)
         if not kept.any():
-            raise ValueError("there is only one origin and it has few groups, so nothing can be held out")
+            raise ValueError(
+                "nothing can be held out: the fitted rows are all of one group, or of the one whole origin"
+            )
         problem = Problem(self.problem.rows[kept], self.problem.replay, self.problem.prior)
         logs, slopes = self.solution.logs, self.solution.slopes
         residuals, kept = self.solution.residuals, kept[self.problem.row_of]

@@ -11,6 +11,7 @@ import pandas as pd
 
 from mhclab import arguments
 from mhclab.devices import times_the_chip
+from mhclab.devices.sim import CODE_CACHED
 from mhclab.devices.timing_columns import UNFITTED_COLUMNS
 from mhclab.files.profiles import read_profile
 from mhclab.files.shapes import OTHER_PRODUCTS, name_arguments
@@ -105,23 +106,26 @@ def _distinct(table: pd.DataFrame, origin: str, operators: Operators) -> pd.Data
     by_operator = table.groupby(table.get("op", pd.Series("", table.index)), dropna=False, sort=False)
     table = pd.concat([_as_launches(rows, origin, operators) for _, rows in by_operator] or [table]).sort_index()
     table = _whole_again(table, operators)
+    if "cache" in table:  # a sweep calls both cold states cold
+        code_cached = _says(table, "cache", "^cold$") & _says(table, "caveat", CODE_CACHED)
+        table["cache"] = table.cache.astype(object).mask(code_cached, "cold data")
     keys = [name for name in table if name in launch or name in DESCRIBING]
     times = [name for name in TIME_COLUMNS if name in table]
     table[times] = table[times].apply(pd.to_numeric, errors="coerce").astype(float)
     return table.groupby(keys, dropna=False, sort=False, observed=True)[times].median().reset_index()
 
 
+def _says(table: pd.DataFrame, column: str, pattern: str) -> pd.Series:
+    cells = table.get(column, pd.Series("", table.index))
+    return cells.astype("string").str.contains(pattern, case=False).fillna(False).astype(bool)
+
+
 def _sources(table: pd.DataFrame) -> pd.Series:
     """Each row's source. It is "simulated" if any column still says so, whatever files the row went through."""
-
-    def says(column: str, pattern: str) -> pd.Series:
-        cells = table.get(column, pd.Series("", table.index))
-        return cells.astype("string").str.contains(pattern, case=False).fillna(False).astype(bool)
-
-    simulated = says("source", "simulated") | says("source_given", "simulated")
-    simulated |= says("caveat", "simulated|never calibrated")
+    simulated = _says(table, "source", "simulated") | _says(table, "source_given", "simulated")
+    simulated |= _says(table, "caveat", "simulated|never calibrated")
     if "simulated_us" not in table:  # a comparison names the sim that it compares with
-        simulated |= says("device", r"^\s*sim\s*(?::|@|$)")
+        simulated |= _says(table, "device", r"^\s*sim\s*(?::|@|$)")
     return table.get("source", pd.Series("imported", table.index)).astype(object).mask(simulated, "simulated")
 
 
@@ -133,7 +137,7 @@ def _as_launches(rows: pd.DataFrame, origin: str, operators: Operators) -> pd.Da
         return rows  # the replay gives the reason for each row
     plan = [name for field in operator.plan_fields for name in (field, f"{field}_run")]
     known = [*DESCRIBING, *TIME_COLUMNS, *UNFITTED_COLUMNS, *plan, *operator.rule.fields, *OTHER_PRODUCTS]
-    rows = name_arguments(rows, [*operator.arguments, "cache"], origin, known)
+    rows = name_arguments(rows, [*operator.arguments, "cache"], origin, known, operator.plan_fields)
     if "batches" in rows and "batches" not in operator.arguments:
         is_batch = (rows["batches"] > 1).fillna(False)
         rows["status"] = rows.get("status", pd.Series("ok", rows.index)).mask(is_batch, "it is a batch of products")
