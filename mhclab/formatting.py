@@ -35,12 +35,12 @@ def format_bytes(count: float) -> str:
     return f"{count:.4g} B"
 
 
-def format_time(microseconds: float) -> str:
-    """1500 → "1.5 ms", to three significant digits."""
+def format_time(microseconds: float, digits: int = 3) -> str:
+    """1500 → "1.5 ms", to that many significant digits."""
     for unit, scale in (("h", 3.6e9), ("min", 6e7), ("s", 1e6), ("ms", 1e3)):
-        if microseconds >= 0.9995 * scale:
-            return f"{microseconds / scale:.3g} {unit}"
-    return f"{microseconds:.3g} µs"
+        if microseconds >= (1 - 0.5 / 10**digits) * scale:
+            return f"{microseconds / scale:.{digits}g} {unit}"
+    return f"{microseconds:.{digits}g} µs"
 
 
 def format_quantity(column: str, value: float) -> str:

@@ -28,9 +28,10 @@ def performance_profile(table: pd.DataFrame, by: str, ratio: str, title: str = "
         ax.step([low, *ratios, high], shares, where="post", label=style.plain(name), **look)
     ax.set(xscale="log", xlim=(low / high**0.01, high), ylim=(0, 1.03), title=style.plain(title))
     ax.set(xlabel="time, over that of the best plan", ylabel="shapes within it")
-    ax.xaxis.set_major_locator(LogLocator(subs=(1, 1.5, 2, 3, 5, 7)) if high > 3 else MaxNLocator(6))
+    ticks = LogLocator(subs=(1, 1.5, 2, 3, 5, 7)) if high > 3 else MaxNLocator(7, steps=[1, 2, 5, 10])
+    ax.xaxis.set_major_locator(ticks)
     ax.xaxis.set_minor_locator(NullLocator())
-    ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.3g}×"))
+    ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}×"))
     ax.yaxis.set_major_formatter(PercentFormatter(1, symbol=" %"))
     ax.legend(loc="lower right")
     return ax

@@ -125,7 +125,7 @@ def time_axis(ax: Axes, which: Which = "y", label: str = "time", log: bool = Tru
         (ax.set_xscale if which == "x" else ax.set_yscale)("log")
         if high > 5 * low:
             locator = LogLocator(subs=(1,) if high > 500 * low else (1, 2, 5))
-    _format_axis(ax, which, label, locator, format_time)
+    _format_axis(ax, which, label, locator, lambda value: format_time(value, digits=5))
 
 
 def mark_upstream(ax: Axes, value: float, label: str, which: Which = "x") -> None:

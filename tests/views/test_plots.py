@@ -6,6 +6,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from mhclab import fit, heuristics, views
+from mhclab.views import contenders, style
 
 SIZES = 2 ** np.arange(14, 27)
 TABLE = pd.DataFrame(
@@ -97,3 +98,20 @@ def test_a_map_with_few_cells_has_its_ticks_at_them():
     ax = views.ratio_map(cells, "seq", "batch", "speedup")
     assert [label.get_text() for label in ax.get_yticklabels()] == ["1", "16"]
     assert list(ax.get_xticks()) == [100, 3000]
+
+
+@pytest.mark.parametrize("worst", [1.0, 1.031, 1.06, 1.13, 2.6, 9.0])
+def test_a_performance_profiles_ticks_stand_at_the_ratios_that_they_name(ax, worst):
+    contenders.performance_profile(pd.DataFrame({"rule": "upstream", "ratio": [1.0, worst]}), "rule", "ratio", ax=ax)
+    named = [float(label.get_text().removesuffix("×")) for label in ax.get_xticklabels()]
+    assert named == pytest.approx(ax.get_xticks())
+    assert 1 in named
+
+
+@pytest.mark.parametrize("times", [(100.2, 101.1), (10.0, 10.13), (1200, 1209), (3, 9000)])
+def test_a_time_axis_ticks_stand_at_the_times_that_they_name(ax, times):
+    ax.plot(times)
+    style.time_axis(ax)
+    labels = [label.get_text().split() for label in ax.get_yticklabels()]
+    named = [float(number) * {"µs": 1, "ms": 1e3, "s": 1e6}[unit] for number, unit in labels]
+    assert named == pytest.approx(ax.get_yticks())
